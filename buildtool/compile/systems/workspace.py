@@ -71,8 +71,12 @@ class Workspace(Layout):
 
     @property
     def job_flags(self) -> tuple[str, ...]:
-        """For Ninja and make. The load limit makes platforms that build at once share the cores."""
-        return f"-j{parallel.jobs()}", f"-l{max(parallel.jobs(), os.cpu_count() or 1) + 1}"
+        """For Ninja and make. The load limit makes platforms that build at once share the cores.
+
+        Ninja starts only as many commands as fit under the limit, and then waits for one to end. So
+        with less room than this, a build that once fell to one command would stay there.
+        """
+        return f"-j{parallel.jobs()}", f"-l{max(parallel.jobs(), os.cpu_count() or 1) + 3}"
 
     def options(self, true: str, false: str) -> dict[str, str]:
         """The recipe's options as text, with the build system's words for the booleans."""

@@ -3,6 +3,10 @@
 #include <cmath>
 #include <complex>
 
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
 #include "check.h"
 
 #if !defined(__NVCC__) || __CUDACC_VER_MAJOR__ < 12 || !defined(__CUDA_ARCH_LIST__)
