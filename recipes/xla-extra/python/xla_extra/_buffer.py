@@ -1,18 +1,17 @@
-"""An array on a client's device, and the ways in which other libraries can take it."""
+"""An array on a client's device."""
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike
-
-from . import _dlpack, cuda
 from ._arrays import Array, Spec
 from ._backend import Backend
 from ._dlpack import Memory
+from ._lending import Lender
 
 
-class Buffer:
+class Buffer(Lender):
     """An array on a client's device. It never changes."""
+
+    _is_read_only = True
 
     def __init__(self, backend: Backend, handle: Any, spec: Spec) -> None:
         self._backend, self._handle = backend, handle
@@ -21,11 +20,6 @@ class Buffer:
     def numpy(self) -> Array:
         """A copy on the host."""
         return self._backend.download(self._handle, Spec(self.shape, self.dtype))
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ValueError("a Buffer becomes a NumPy array only by being copied")
-        return np.asarray(self.numpy(), dtype)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -41,21 +35,10 @@ class Buffer:
             )
         return self._backend.dlpack_device
 
-    def __dlpack__(
-        self,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """Shares the buffer, read-only. Its contents are complete, so no stream has to wait."""
-        device = self.__dlpack_device__()
-        if _dlpack.must_copy(device, dl_device, copy):
-            return cuda._lend_copy(self.numpy(), dl_device or device, max_version)
+    def _place(self, stream: int | None = None) -> Memory:
+        """A buffer's contents are complete, so no stream has to wait."""
         start = 0 if 0 in self.shape else self._backend.address(self._handle)
-        memory = Memory(self, start, self.shape, self.dtype, device)
-        return _dlpack.lend(memory, max_version, is_read_only=True)
+        return Memory(self, start, self.shape, self.dtype, self.__dlpack_device__())
 
     def __repr__(self) -> str:
         return f"<Buffer {Spec(self.shape, self.dtype)} on {self._backend.platform}>"

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _dlpack
 from ._arrays import Array, Spec, address, dense, type_number
+from ._lending import Lender
 from ._native import CudaDevice, Owned, check, library, result_of
 
 __all__ = ["Device", "DeviceArray", "devices", "put"]
@@ -33,7 +34,7 @@ def devices() -> list[Device]:
     return found
 
 
-class DeviceArray:
+class DeviceArray(Lender):
     """A dense array in a GPU's memory, uninitialized at first. `put` makes one from NumPy's.
 
     A CUDA client, PyTorch, JAX, CuPy and Numba take it without a copy.
@@ -56,11 +57,6 @@ class DeviceArray:
         check(library.gpu_download(gpu, address(array), self._memory, array.nbytes))
         return array
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ValueError("a DeviceArray becomes a NumPy array only by being copied")
-        return np.asarray(self.numpy(), dtype)
-
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return {
@@ -74,23 +70,9 @@ class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.CUDA, self.device
 
-    def __dlpack__(
-        self,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """Shares the array, which is then ready for use in `stream`."""
-        device = self.__dlpack_device__()
-        if _dlpack.must_copy(device, dl_device, copy):
-            return _lend_copy(self.numpy(), dl_device or device, max_version)
+    def _place(self, stream: int | None = None) -> _dlpack.Memory:
         if stream not in (None, -1, 1):  # the default stream, or a request not to wait
             check(library.gpu_wait(_gpu(self.device), None))
-        return _dlpack.lend(self._place(), max_version)
-
-    def _place(self) -> _dlpack.Memory:
         device = self.__dlpack_device__()
         return _dlpack.Memory(self, self._memory.pointer, self.shape, self.dtype, device)
 
@@ -105,13 +87,6 @@ def put(array: ArrayLike, device: int = 0) -> DeviceArray:
     copy = DeviceArray(array.shape, array.dtype, device)
     check(library.gpu_upload(_gpu(device), copy._memory, address(array), array.nbytes))
     return copy
-
-
-def _lend_copy(array: Array, device: tuple[int, int], max_version: tuple[int, int] | None) -> Any:
-    """Returns a DLPack capsule for a new NumPy array, or for a copy of it on a GPU."""
-    is_host = device[0] == _dlpack.CPU
-    memory = _dlpack.of_array(array) if is_host else put(array, device[1])._place()
-    return _dlpack.lend(memory, max_version, is_copy=True)
 
 
 _opened: dict[int, int] = {}
