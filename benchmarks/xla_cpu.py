@@ -10,13 +10,11 @@ Run it with buildtool's Python: it builds the wheel, and measures in a clean env
 xla-extra, its CPU plugin and jax are installed already, it measures those.
 """
 
-import importlib.util
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+
+from timing import medians
+from xla_wheel import run_installed
 
 STABLEHLO = """
 func.func @main(%x: tensor<16xf32>) -> tensor<16xf32> {
@@ -41,14 +39,8 @@ CHECK = "assert np.allclose(call(), np.sin(x) + np.cos(x), atol=1e-6)"
 BATCH = 2000
 
 
-def medians(tasks, rounds):
-    times = {name: [] for name in tasks}
-    for _ in range(rounds + 1):
-        for name, task in tasks.items():
-            start = time.perf_counter()
-            task()
-            times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each[1:]) for name, each in times.items()}
+def median_of_each_way(task, turns):
+    return dict(zip(WAYS, medians(list(map(task, WAYS.values())), turns), strict=True))
 
 
 def process(code):
@@ -70,27 +62,10 @@ def report(title, times, scale, unit, target):
 
 
 def measure():
-    starts = medians({name: process(code) for name, code in WAYS.items()}, 9)
-    calls = medians({name: batch(code) for name, code in WAYS.items()}, 31)
+    starts, calls = median_of_each_way(process, 9), median_of_each_way(batch, 31)
     met = report("Start to first result", starts, 1e3, "ms", 2)
     return int(not (report("Small call", calls, 1e6 / BATCH, "us", 1) and met))
 
 
-def measure_in_a_new_environment():
-    from buildtool.base import platforms
-    from buildtool.testing.environments import Environment
-
-    with tempfile.TemporaryDirectory() as folder:
-        build = [sys.executable, "-m", "buildtool", "build", "xla-extra", "--out", folder]
-        subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
-        [wheel] = (path for path in Path(folder).glob("*.whl") if "-any" not in path.name)
-        environment = Environment(platforms.host(), Path(folder, "environment"))
-        environment.install(wheel, extras=["cpu", "jax"])
-        finished = environment.run([Path(__file__).resolve()], check=False)
-        print(finished.output, end="")
-        return finished.returncode
-
-
 if __name__ == "__main__":
-    is_installed = importlib.util.find_spec("xla_extra")
-    sys.exit(measure() if is_installed else measure_in_a_new_environment())
+    sys.exit(run_installed(measure, __file__, ["cpu", "jax"]))

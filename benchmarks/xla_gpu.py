@@ -13,9 +13,7 @@ Run it where `xla-extra[cuda13]` is installed.
 
 import ctypes
 import os
-import statistics
 import sys
-import time
 from functools import partial
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -23,21 +21,12 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 import jax
 import jax.numpy as jnp
 import numpy as np
+import timing
 from xla_extra import cuda, kernels
 
 COUNT = 100_000_000
 TARGET = 0.95
-
-
-def medians(*tasks):
-    times = [[] for _ in tasks]
-    for _ in range(11):
-        for task, each in zip(tasks, times, strict=True):
-            for _ in range(20):
-                start = time.perf_counter()
-                task()
-                each.append(time.perf_counter() - start)
-    return [statistics.median(each[20:]) for each in times]
+medians = partial(timing.medians, turns=10, calls=20)
 
 
 def copy_bandwidth(source):
@@ -53,7 +42,7 @@ def copy_bandwidth(source):
         assert driver.cuMemcpyDtoD_v2(*addresses, ctypes.c_size_t(4 * COUNT)) == 0
         assert driver.cuStreamSynchronize(None) == 0
 
-    return 8 * COUNT / medians(run)[0]
+    return 8 * COUNT / medians([run])[0]
 
 
 def sincos(x):
@@ -69,8 +58,8 @@ def main():
     def compare(name, kernel, function, input_count, arrays_moved):
         jitted, a, b = jax.jit(function), ours[:input_count], theirs[:input_count]
         np.testing.assert_allclose(kernel(*a).numpy(), jitted(*b), rtol=1e-5, atol=1e-5)
-        mine, jaxs = medians(partial(kernel, *a), lambda: jitted(*b).block_until_ready())
-        [queued] = medians(lambda: [jitted(*b) for _ in range(10)][-1].block_until_ready())
+        mine, jaxs = medians([partial(kernel, *a), lambda: jitted(*b).block_until_ready()])
+        [queued] = medians([lambda: [jitted(*b) for _ in range(10)][-1].block_until_ready()])
         print(
             f"  {name}: {mine * 1e6:.0f} us, JAX {jaxs * 1e6:.0f} us, {jaxs / mine:.2f}x as fast"
             f" (target {TARGET}x), {4 * COUNT * arrays_moved / mine / bandwidth:.0%} of a copy;"

@@ -8,12 +8,11 @@ is compared with a sum in float64 first. The other shapes that are printed have 
 Run it where xla-extra, and torch for CUDA, are installed.
 """
 
-import statistics
 import sys
-import time
 
 import numpy as np
 import torch
+from timing import medians
 from xla_extra import cuda, kernels
 
 COUNT = 100_000_000
@@ -21,25 +20,13 @@ SQUARE, OTHER_SHAPES = (10_000, 10_000), [(9_999, 9_999), (1_000_000, 100), (100
 TARGET = 0.95
 
 
-def medians(*tasks):
-    times = [[] for _ in tasks]
-    for _ in range(21):
-        for task, each in zip(tasks, times, strict=True):
-            for _ in range(20):
-                start = time.perf_counter()
-                task()
-                each.append(time.perf_counter() - start)
-    return [statistics.median(each[20:]) for each in times]
-
-
 def compare(ours, axis):
     """Prints both times, and returns how many times as fast ours is."""
     theirs, stream = torch.from_dlpack(ours), torch.cuda.current_stream()
     exact = theirs.sum(axis, dtype=torch.float64).cpu()
     np.testing.assert_allclose(kernels.reduce_sum(ours, axis).numpy(), exact, rtol=1e-5)
-    mine, torchs = medians(
-        lambda: kernels.reduce_sum(ours, axis), lambda: (theirs.sum(axis), stream.synchronize())
-    )
+    tasks = lambda: kernels.reduce_sum(ours, axis), lambda: (theirs.sum(axis), stream.synchronize())
+    mine, torchs = medians(tasks, turns=20, calls=20)
     print(
         f"  {ours.shape}, axis {axis}: {mine * 1e6:.1f} us, torch {torchs * 1e6:.1f} us,"
         f" {torchs / mine:.2f}x as fast"
