@@ -25,6 +25,11 @@ EXTRAS = {
     "linux-aarch64": ["cpu", "jax"],
     "win-x64": ["cpu"],
 }
+QUICK_COMPILES = (
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+    " --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+)
+SWEEP_PARTS = 4
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +106,17 @@ def test_an_executable_is_saved_and_loaded(installed, platform):
 
 
 def test_enzyme_differentiates_stablehlo_and_a_network_trains(installed):
-    run_checks(installed("linux-x64"), "grad", "training")
+    run_checks(installed("linux-x64"), "grad", "handwritten", "training", XLA_FLAGS=QUICK_COMPILES)
+
+
+def test_grad_agrees_with_jax_on_every_operation(installed):
+    run_checks(installed("linux-x64"), "vjp", XLA_FLAGS=QUICK_COMPILES)
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("part", range(SWEEP_PARTS))
+def test_the_long_sweep_against_jax(installed, part):
+    run_checks(installed("linux-x64"), "vjp", XLA_EXTRA_TEST_SWEEP=f"{part}/{SWEEP_PARTS}")
 
 
 def test_windows_trains_a_network_from_a_gradient_made_on_linux(installed, tmp_path):

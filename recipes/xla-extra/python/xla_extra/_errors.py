@@ -14,7 +14,7 @@ class CudaError(RuntimeError):
 
 
 class EnzymeError(RuntimeError):
-    """Enzyme could not read or differentiate a program. The message is Enzyme's."""
+    """`grad` could not read or differentiate a program. The message says where and why."""
 
 
 class KernelAssertionError(AssertionError, ValueError):

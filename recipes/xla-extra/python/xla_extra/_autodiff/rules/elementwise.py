@@ -1,0 +1,102 @@
+"""Elementwise operations that have corners, or that only change a number's form.
+
+At a corner the gradient is the mean of the slopes on its two sides. Functions that are smooth but
+are written with corners, as softplus is with `maximum` and `abs`, then come out right.
+"""
+
+from jaxlib.mlir import ir
+
+from ..inspection import RESHAPES, combiner, producer, splat
+from ..regions import clone
+from ..tensors import Tensor, apply, broadcast, compare, conj, convert, real, tensors, total, where
+from .model import Contribution, Rule
+
+
+def _extreme(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    first, second = tensors(op.operands)
+    share = where(compare(first, "EQ", second), dy * 0.5, dy)
+    return [where(compare(x, "EQ", Tensor(op.result)), share) for x in (first, second)]
+
+
+def _clamp(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """A bound that `x` only touches gets the gradient. Either bound may be a scalar."""
+    low, x, high = (broadcast(each, dy.shape) for each in tensors(op.operands))
+    is_high = compare(x, "GE", high) | compare(low, "GE", high)
+    is_low = compare(x, "LE", low) & ~is_high
+    parts = [where(mask, dy) for mask in (is_low, ~(is_low | is_high), is_high)]
+    return [
+        part if operand.rank == dy.rank else total(part, range(dy.rank))
+        for part, operand in zip(parts, tensors(op.operands), strict=True)
+    ]
+
+
+def _abs(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    [x] = tensors(op.operands)
+    return [where(compare(x, "NE", 0), convert(dy, x.dtype) * apply("stablehlo.sign", x))]
+
+
+def _complex_sign(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """The result is x / |x|, which only the part of `dy` along the unit circle can move."""
+    x, y = tensors([*op.operands, op.result])
+    along = dy - y * convert(real(conj(y) * dy), y.dtype)
+    return [where(compare(x, "NE", 0), along / (x * conj(y)))]
+
+
+def _sqrt(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """The slope at zero is infinite, but a norm has a corner there, with the subgradient zero."""
+    y = Tensor(op.result)
+    gradient = dy / conj(y * 2)
+    return [
+        where(compare(y, "NE", 0), gradient) if _is_sum_of_squares(op.operands[0]) else gradient
+    ]
+
+
+def _is_sum_of_squares(value: ir.Value) -> bool:
+    waiting, seen = [value], set()
+    while waiting:
+        if (value := waiting.pop()) in seen or splat(value) is not None:
+            continue
+        seen.add(value)
+        op = producer(value)
+        if op is None or (terms := _terms(op)) is None:
+            return False
+        waiting += terms
+    return True
+
+
+def _terms(op: ir.Operation) -> list[ir.Value] | None:
+    """Returns what must be sums of squares for the result to be one, or None if it cannot be."""
+    operands, name = list(op.operands), op.name.partition(".")[2]
+    if name == "square" or (name in ("multiply", "dot_general") and operands[0] == operands[1]):
+        return []
+    if name == "power" and splat(operands[1]) == 2:
+        return []
+    if name == "real" and (product := producer(operands[0], "stablehlo.multiply")):
+        conjugate = producer(product.operands[1], "stablehlo.complex")
+        part = conjugate and producer(conjugate.operands[0], "stablehlo.real")
+        return [] if part and part.operands[0] == product.operands[0] else None
+    if name == "divide" or (name == "reduce" and combiner(op) == "add"):
+        return operands[:1]
+    if name == "select":
+        return operands[1:]
+    is_kept = name in ("add", "convert", "multiply", "transpose") or op.name in RESHAPES
+    return operands if is_kept else None
+
+
+def _same_operation(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    return [Tensor(clone(op, {op.operands[0]: dy}).result)]
+
+
+RULES: dict[str, Rule] = {
+    "chlo.conj": lambda op, dy: [conj(dy)],
+    "chlo.next_after": lambda op, dy: [dy],
+    "sdy.sharding_constraint": _same_operation,
+    "stablehlo.abs": _abs,
+    "stablehlo.clamp": _clamp,
+    "stablehlo.maximum": _extreme,
+    "stablehlo.minimum": _extreme,
+    "stablehlo.optimization_barrier": lambda op, *dys: dys,
+    "stablehlo.reduce_precision": _same_operation,
+    "stablehlo.sign": _complex_sign,
+    "stablehlo.sqrt": _sqrt,
+}
