@@ -25,3 +25,5 @@ class Dependency:
     """Shared libraries that go into the wheel, under these names, beside the binary."""
     components: tuple[Component, ...] = ()
     """The third-party code in it, for the wheel's notices and its SBOM."""
+    is_cxx: bool = False
+    """Whether its objects need the C++ library."""

@@ -25,7 +25,13 @@ def link_all(steps: Steps, targets: Sequence[LinkTarget]) -> Compiled:
     own_flags = {
         t: recipe_flags.parse(job.toolchain, job.inputs, t.binary.ldflags) for t in targets
     }
-    in_cxx = [t for t in targets if t.is_cxx or any(map(names_cxx_library, own_flags[t]))]
+    in_cxx = [
+        t
+        for t in targets
+        if t.is_cxx
+        or any(each.is_cxx for each in job.dependencies(t.binary))
+        or any(map(names_cxx_library, own_flags[t]))
+    ]
     needed = {each for t in targets if kind_of(t.binary).is_shared for each in t.needs}
 
     def link_each(runtime: SharedRuntime | None) -> dict[LinkTarget, Compiled]:
