@@ -6,6 +6,7 @@ this module, so it must be quick to load. `support.clang_cuda` makes the compile
 """
 
 import os
+import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -77,6 +78,10 @@ class ClangCuda(NamedTuple):
                 for code, file in images.items()
             ),
         ]
+
+    def supported_architectures(self) -> list[int]:
+        listed = subprocess.check_output([self.tool("nvcc-real"), "--list-gpu-code"], text=True)
+        return [int(name.removeprefix("sm_")) for name in listed.split()]
 
     def tool(self, name: str) -> str:
         return os.path.join(self.root, "bin", name)

@@ -38,6 +38,11 @@ def call(
     subprocess.run([*program, *words], check=True, cwd=cwd, input=given)
 
 
+def undefined_names(ptx: str) -> list[str]:
+    """What PTX uses that neither it nor the driver defines."""
+    return [name for name in _EXTERNAL.findall(ptx) if name not in _FROM_DRIVER]
+
+
 @dataclass(frozen=True)
 class Passes:
     clang: ClangCuda
@@ -116,10 +121,10 @@ class Passes:
 
     def _check_calls(self, ptx: str, source: str) -> None:
         """Without machine code in the build, only a user's driver would notice these."""
-        for name in _EXTERNAL.findall(ptx):
+        for name in undefined_names(ptx):
             if _OF_DEVICE_RUNTIME.fullmatch(name):
                 raise NvccError(_NO_DEVICE_RUNTIME.format(source=source, name=name))
-            if not self.is_relocatable and name not in _FROM_DRIVER:
+            if not self.is_relocatable:
                 raise NvccError(
                     f"the device code of {source} uses {name}, which that file does not define."
                     " If another file does, add -rdc=true to nvcc's flags."

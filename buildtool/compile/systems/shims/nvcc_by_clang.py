@@ -37,7 +37,7 @@ def run(config: Config, clang: ClangCuda, library_dir: str, cxx: str, options: l
     if questions := [word for word in words.host if word in _ASKS_HOST_COMPILER]:
         return system.become([cxx], questions)
     given = compiler.own_arguments(config, words.host)
-    codes = gpu_codes.requested(options, lambda: _supported(clang))
+    codes = gpu_codes.requested(options, clang.supported_architectures)
     clang = clang._replace(architectures=tuple(dict.fromkeys(code.virtual for code in codes)))
     try:
         with tempfile.TemporaryDirectory(prefix="tmpxft_") as work:
@@ -165,8 +165,3 @@ def _describe(root: str, library_dir: str) -> None:
 
 def _quoted(word: str) -> str:
     return f'"{word}"' if word.startswith(("-L", "-I")) else shlex.quote(word)
-
-
-def _supported(clang: ClangCuda) -> list[int]:
-    listed = subprocess.check_output([clang.tool("nvcc-real"), "--list-gpu-code"], text=True)
-    return [int(name.removeprefix("sm_")) for name in listed.split()]
