@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from buildtool.base import parallel
-from buildtool.compile import enzyme
 from buildtool.compile.cuda.device_code import prepare_job
+from buildtool.compile.enzyme.step import run_steps
 from buildtool.compile.model import Compiled, Job, merge
 from buildtool.compile.systems import bazel, cmake, meson, prebuilt, project, script, sources
 from buildtool.generate.model import Generated
@@ -29,7 +29,9 @@ def compile_plan(
     plan: Plan, toolchain: Toolchain, inputs: Inputs, generated: Sequence[Generated]
 ) -> Compiled:
     names = sorted({name for binary in plan.settings.binaries for name in binary.enzyme})
-    derivatives = enzyme.run_steps(Job(plan, inputs, generated[0], toolchain), names)
-    completed = (replace(for_major, enzyme=derivatives) for for_major in generated)
-    jobs = [prepare_job(Job(plan, inputs, for_major, toolchain)) for for_major in completed]
+    prepared = [prepare_job(Job(plan, inputs, for_major, toolchain)) for for_major in generated]
+    jobs = [
+        replace(job, generated=replace(job.generated, enzyme=run_steps(job, names)))
+        for job in prepared
+    ]
     return merge(parallel.map_parallel(_SYSTEMS[plan.settings.build.system], jobs))

@@ -9,14 +9,9 @@ import pytest
 
 from buildtool.base import platforms, reads
 from buildtool.base.errors import CompileError, UnsupportedError, UsageError
-from buildtool.compile.enzyme import engine, run_steps
-from buildtool.compile.model import Job
-from buildtool.generate.model import Generated
-from buildtool.inputs.fetch import fetch_inputs
-from buildtool.plan import make_plan
-from buildtool.recipe.load import load_recipe
-from buildtool.toolchain import choice
+from buildtool.compile.enzyme import engine
 from support.cli import REPOSITORY, build_wheels, buildtool, write_files
+from support.enzyme import step
 from support.targets import RUNNABLE, compile_c, environment, run_program
 
 HERE = Path(__file__).parent
@@ -40,12 +35,6 @@ def project(folder, source, *, name="step", settings="", **other_files):
     """
     files = {"recipe.toml": recipe, "step.cc": source, "empty.c": "int unused;", **other_files}
     return write_files(folder, files)
-
-
-def step(folder, platform="linux-x64", name="step"):
-    plan = make_plan(load_recipe(folder / "recipe.toml"), platforms.get(platform))
-    job = Job(plan, fetch_inputs(plan), Generated(None), choice.embedded(plan.platform))
-    return run_steps(job, [name])[name]
 
 
 def ptx_of(dependency):
@@ -191,11 +180,9 @@ def test_the_manuals_kernel_on_the_cpu(polynomial):
         assert file.read_text("utf-8") in manual
 
 
-def test_only_the_shared_input_gets_atomic_additions():
-    assert (
-        len(re.findall(r"atom\S*\.add\.f32", ptx_of(step(HERE / "polynomial", name="polynomial"))))
-        == 3
-    )
+def test_every_input_gets_atomic_additions_on_a_gpu():
+    code = ptx_of(step(HERE / "polynomial", name="polynomial"))
+    assert len(re.findall(r"\b(?:atom|red)\S*\.add\.f32", code)) >= 4
 
 
 @pytest.mark.gpu

@@ -27,7 +27,7 @@ def prepare_job(job: Job) -> Job:
 
 def has_device_code(job: Job) -> bool:
     build = job.plan.settings.build
-    if build.system == "sources":
+    if _binaries_with_kernels(job) or build.system == "sources":
         return bool(_binaries_with_kernels(job))
     if build.system not in _SYSTEMS_THAT_RUN_NVCC:
         return False
@@ -42,6 +42,8 @@ def has_device_code(job: Job) -> bool:
 def uses_clang(job: Job) -> bool:
     """Whether clang compiles the job's device code, and not nvcc."""
     chosen = job.plan.settings.build.cuda_compiler
+    if not chosen and _has_cuda_step(job):
+        return True
     return chosen == "clang" if chosen else job.toolchain.compiles_cuda and not _suits_nvcc(job)
 
 
@@ -63,6 +65,12 @@ def obstacle(job: Job) -> BuildtoolError | None:
         )
     if uses_clang(job):
         return None if job.toolchain.compiles_cuda else _needs_own_clang(job)
+    if _has_cuda_step(job):
+        return UsageError(
+            f"{recipe_file}: Enzyme works on what clang makes of a CUDA source, and nvcc's objects"
+            " use another C++ library than clang's",
+            hint="leave out build.cuda-compiler, and clang compiles all the kernels.",
+        )
     if not _suits_nvcc(job):
         return UnsupportedError(
             f"nvcc cannot build for {platform.name} on {host.name} with"
@@ -77,9 +85,17 @@ def _suits_nvcc(job: Job) -> bool:
     return job.toolchain.hosts_nvcc and platforms.host().system == job.plan.platform.system
 
 
+def _has_cuda_step(job: Job, binary: Binary | None = None) -> bool:
+    """Whether the binary, or else any of the job's, links an Enzyme step with a CUDA source."""
+    settings = job.plan.settings
+    binaries = [binary] if binary else settings.binaries
+    return any(settings.enzyme[name].is_cuda for each in binaries for name in each.enzyme)
+
+
 def _needs_own_clang(job: Job) -> UsageError:
+    cause = "a CUDA source for Enzyme" if _has_cuda_step(job) else 'cuda-compiler = "clang"'
     return UsageError(
-        f'{job.plan.recipe.file}: cuda-compiler = "clang" means the clang of the embedded'
+        f"{job.plan.recipe.file}: {cause} means the clang of the embedded"
         f" toolchain, whose C++ library is not that of {job.toolchain.description}",
         hint="leave out --toolchain system, or build.cuda-compiler.",
     )
@@ -106,5 +122,5 @@ def _binaries_with_kernels(job: Job) -> list[Binary]:
     return [
         binary
         for binary in job.plan.settings.binaries
-        if CUDA in map(language_of, job.inputs.names(binary.sources))
+        if CUDA in map(language_of, job.inputs.names(binary.sources)) or _has_cuda_step(job, binary)
     ]

@@ -99,8 +99,9 @@ def from_enzyme(ir: str, *, original: str) -> str:
 def _visible_functions(ir: str) -> dict[str, str]:
     return {
         name: visibility
-        for visibility, _, name, _ in _DEFINITION.findall(ir)
-        if not _DISCARDABLE.search(visibility)
+        for visibility, result, name, _ in _DEFINITION.findall(ir)
+        # The host looks a kernel up by its name, whatever its linkage.
+        if "ptx_kernel" in result or not _DISCARDABLE.search(visibility)
     }
 
 

@@ -1,59 +1,85 @@
-"""Both ends of the step: from C++ to LLVM IR, and from IR to code, with zig's clang."""
+"""Both ends of the step: from source to LLVM IR, and from IR to an object, with zig's clang."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.base import cache, files, process
+from buildtool.compile import recipe_flags, reproducible
+from buildtool.compile.enzyme.ir.tables import TABLE_NAME
+from buildtool.compile.model import Job
 from buildtool.freshness import tracer
+from buildtool.recipe.enzyme import Enzyme
 from buildtool.toolchain import flags
-from buildtool.toolchain.compiler import Compiler
+from buildtool.toolchain.compiler import Compiler, Words
 from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.model import Toolchain
 from buildtool.toolchain.running import run_compiler
 from buildtool.toolchain.zig import install
 
-# For each compute capability, the oldest PTX version that has it, so that old drivers load it.
-PTX_VERSIONS = {60: 63, 61: 63, 70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78, 100: 86, 120: 87}
+Command = tuple[Words, list[str]]
+CommandMaker = Callable[[list[Argument], list[str]], Command]
+"""Takes the step's flags, and the words that name the source and the output."""
 
 _HERE = Path(__file__).resolve().parent
 
-_FRONT_END_FLAGS = (
-    *("-std=c++20", "-fno-exceptions"),
+# Without `errno`, math functions become the intrinsics that Enzyme has rules for.
+_DEFAULTS = ("-std=c++20", "-O2", "-fno-math-errno", f"-I{_HERE / 'include'}")
+_TO_IR = (
     # Enzyme wants the type information of an optimized build, and does the optimizing itself.
-    *("-O2", "-Xclang", "-disable-llvm-passes"),
-    # Makes math functions into the intrinsics that Enzyme has rules for.
-    "-fno-math-errno",
-    # Lets Enzyme's errors name a line. The bridge drops it again.
+    *("-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"),
+    # Lets errors name a line. It is dropped again afterwards.
     *("-gline-tables-only", "-fdebug-compilation-dir=."),
-    f"-I{_HERE / 'include'}",
 )
 
 
-def for_gpu(architecture: int) -> Compiler:
+@dataclass(frozen=True)
+class FrontEnd:
+    source: Path
+    given: list[Argument]
+    environment: Mapping[str, str | None]
+
+    @classmethod
+    def of(cls, job: Job, step: Enzyme, defaults: Sequence[str]) -> "FrontEnd":
+        folders = [f"-I{job.inputs.path(folder)}" for folder in step.include_dirs]
+        labels = reproducible.path_flags(job, {_HERE: "buildtool-enzyme"})
+        own = recipe_flags.parse(job.toolchain, job.inputs, step.cflags)
+        given = [*flags.parse([*_DEFAULTS, *defaults, *folders, *labels]), *own]
+        return cls(job.inputs.path(step.source), given, reproducible.environment(job))
+
+    def table_flags(self, command: CommandMaker, attributes: str) -> list[str]:
+        """Returns macros that add attributes to each table of rules, so that clang emits it."""
+        names = sorted(set(TABLE_NAME.findall(self._run(command, ["-E", "-P", "-w"]))))
+        return [f"-D{name}=__attribute__(({attributes})) {name}" for name in names]
+
+    def to_ir(self, command: CommandMaker, more: Sequence[str]) -> str:
+        text = self._run(command, [*more, *_TO_IR])
+        # The lines before the target name the source's folder, which no cache key should.
+        return text[text.index("\ntarget ") + 1 :]
+
+    def _run(self, command: CommandMaker, last: list[str]) -> str:
+        program, words = command(self.given, [*last, "-o", "output", str(self.source)])
+        with cache.scratch() as folder:
+            with tracer.traced(tracer.new_trace()):
+                process.run(
+                    [*program, *words],
+                    what=f"compiling {self.source.name} for Enzyme",
+                    cwd=folder,
+                    env=self.environment,
+                    hint="correct the source, or the step's cflags.",
+                )
+            return (folder / "output").read_text("utf-8", "replace")
+
+
+def for_gpu(target: Sequence[str]) -> Compiler:
+    """The compiler of a C++ source's PTX, which has no headers but freestanding ones and ours."""
     folders = (_HERE / "device_include", install.library_dir() / "include")
     headers = (word for folder in folders for word in ("-isystem", str(folder)))
-    return Compiler((install.executable(), *gpu_target(architecture)), ("-nostdinc", *headers))
+    return Compiler((install.executable(), *gpu_clang(target)), ("-nostdinc", *headers))
 
 
-def gpu_target(architecture: int) -> list[str]:
-    return [
-        *("clang", "-target", "nvptx64-nvidia-cuda", f"-march=sm_{architecture}"),
-        f"--cuda-feature=+ptx{PTX_VERSIONS[architecture]}",
-    ]
-
-
-def to_ir(
-    source: Path, compiler: Compiler, given: Sequence[Argument], env: Mapping[str, str | None]
-) -> str:
-    last = ("-S", "-emit-llvm", "-o", "module.ll", "-x", "c++", str(source))
-    program, words = compiler.command([*flags.parse(_FRONT_END_FLAGS), *given, *flags.parse(last)])
-    with cache.scratch() as folder:
-        with tracer.traced(tracer.new_trace()):
-            what = f"compiling {source.name} for Enzyme"
-            process.run([*program, *words], what=what, cwd=folder, env=env)
-        text = (folder / "module.ll").read_text("utf-8")
-    # The lines before the target name the source's folder, which no cache key should.
-    return text[text.index("\ntarget ") + 1 :]
+def gpu_clang(target: Sequence[str]) -> list[str]:
+    return ["clang", "-target", "nvptx64-nvidia-cuda", *target]
 
 
 def to_object(ir: str, toolchain: Toolchain, out: Path, source: Path) -> None:

@@ -3,9 +3,10 @@
 import re
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
-from buildtool.base import cache, files, platforms, process, progress, tables
+from buildtool.base import cache, files, platforms, process, tables
 from buildtool.base.components import Component
 from buildtool.base.errors import CompileError, UnsupportedError
 from buildtool.compile.enzyme import bridge
@@ -15,6 +16,31 @@ _HERE = Path(__file__).resolve().parent
 _EXTENSION = "enzyme_ad/jax/enzyme_call.so"
 _MESSAGE_LINES = 12
 _MESSAGE_WIDTH = 300
+_ROUTINE = re.compile(r"warning: (Linking two modules|.*provided custom)")
+# The next step for each of Enzyme's messages. The first pattern that matches counts.
+_HINTS = {
+    r"No (\w+ )+found for": "Enzyme must see the body of every function that it differentiates."
+    " Define the function in this file, or register a rule for it (see docs/enzyme.md).",
+    r"(?i)missing argument shadow|(insufficient|too many) (number of )?arg|cannot cast __enzyme"
+    r"|cannot cast return": "give the call one argument for each parameter, with a pointer to"
+    " derivatives after each enzyme_dup pointer, and a result type that fits what it returns.",
+    r"(?i)cannot deduce|illegal ?(type ?analysis|updateAnalysis)|unknown binary operator": "Enzyme"
+    " cannot tell where the numbers are. Read and copy them as floats or doubles, and not through"
+    " a union, a cast pointer or their bits.",
+    r"(?i)custom (reverse|augmented|forward)": "correct the rule. docs/enzyme.md gives its"
+    " signatures.",
+    r"shadow global": "pass the global variable's address as an argument, with enzyme_dup and an"
+    " array for its derivatives, or declare it const.",
+    r"Mismatched activity": "one pointer is sometimes to memory that has derivatives, and"
+    " sometimes not. Pass both with enzyme_dup.",
+    "": "simplify the code there, or put it in a function and register a rule for that function"
+    " (see docs/enzyme.md).",
+}
+
+
+class EnzymeError(CompileError):
+    places: tuple[str, ...] = ()
+    """The FILE:LINE of each of Enzyme's errors."""
 
 
 def pin_for_host() -> pypi.Pin:
@@ -48,9 +74,12 @@ def component(pin: pypi.Pin) -> Component:
     )
 
 
-def differentiate(ir: str, system: str, source: Path, *, vectorize: bool) -> str:
-    """Replaces each `__enzyme_*` call in zig's IR. `system` is a triple without its processor.
+def differentiate(
+    ir: str, system: str, source: Path, requests: Sequence[str], *, vectorize: bool
+) -> tuple[str, list[str]]:
+    """Returns the IR with each `__enzyme_*` call replaced, and Enzyme's warnings.
 
+    `system` is a triple without its processor, and `requests` has the places of those calls.
     Enzyme's LLVM is only sure to know this machine's processor. The target's ABI is already in
     the IR, and `system` tells the optimizer which C library functions it may introduce.
     """
@@ -67,26 +96,38 @@ def differentiate(ir: str, system: str, source: Path, *, vectorize: bool) -> str
         lines = [
             line
             for line in finished.output.splitlines()
-            if line.strip() and not line.startswith("warning: Linking two modules")
+            if line.strip() and not _ROUTINE.match(line)
         ]
         # Enzyme reports most failures only by printing, and then emits unreachable code.
-        first_error = next((i for i, line in enumerate(lines) if re.match("error: ", line)), None)
+        first_error = next((i for i, line in enumerate(lines) if line.startswith("error: ")), None)
         if finished.returncode or first_error is not None:
-            raise _failure(source, lines[first_error:], finished.returncode)
-        for warning in (line for line in lines if line.startswith("warning: ")):
-            progress.warn(warning.removeprefix("warning: ")[:_MESSAGE_WIDTH])
-        return bridge.from_enzyme((folder / "out.ll").read_text("utf-8"), original=ir)
+            raise _failure(source, lines[first_error:], finished.returncode, requests)
+        warnings = [
+            line.removeprefix("warning: ")[:_MESSAGE_WIDTH]
+            for line in lines
+            if line.startswith("warning: ")
+        ]
+        return bridge.from_enzyme((folder / "out.ll").read_text("utf-8"), original=ir), warnings
 
 
-def _failure(source: Path, lines: list[str], returncode: int) -> CompileError:
+def _failure(
+    source: Path, lines: list[str], returncode: int, requests: Sequence[str]
+) -> EnzymeError:
+    text = "\n".join(lines)
+    hint = next(hint for pattern, hint in _HINTS.items() if re.search(pattern, text))
     # Enzyme prints whole functions into its messages; the words come before and after them.
     if len(lines) > _MESSAGE_LINES:
         half = _MESSAGE_LINES // 2
         lines = [*lines[:half], "[the build log has the rest]", *lines[-half:]]
+    named = re.findall(r"^error: (?:\./)?(.+?:[1-9]\d*):\d+: ", text, re.M)
+    if not named:
+        places = ", ".join(dict.fromkeys(reversed(requests)))
+        lines = [f"in a derivative that is asked for at {places}", *lines]
     ending = f" (it ended with signal {-returncode})" if returncode < 0 else ""
-    return CompileError(
+    error = EnzymeError(
         f"Enzyme could not differentiate {source}{ending}\n"
         + "\n".join(f"  {line[:_MESSAGE_WIDTH]}" for line in lines),
-        hint="Enzyme must see the body of every function that it differentiates, or a rule for it"
-        " (BUILDTOOL_ENZYME_RULE in <buildtool/enzyme.h>).",
+        hint=hint,
     )
+    error.places = tuple(named)
+    return error

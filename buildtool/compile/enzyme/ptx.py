@@ -2,15 +2,19 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from buildtool.base import cache, files
 from buildtool.base.components import Component
 from buildtool.base.errors import CompileError
+from buildtool.compile.cuda import passes
 from buildtool.compile.enzyme import clang
+from buildtool.compile.enzyme.ir.library import LIBDEVICE_PREFIX
 from buildtool.inputs import pypi
 from buildtool.toolchain.zig import install
 
-STAND_IN_SYSTEM = "unknown-linux-gnu"
+# For each compute capability, the oldest PTX version that has it, so that old drivers load it.
+PTX_VERSIONS = {60: 63, 61: 63, 70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78, 100: 86, 120: 87}
 
 # Only its bitcode is used, which is the same for every host.
 LIBDEVICE = pypi.Pin(
@@ -22,31 +26,39 @@ LIBDEVICE = pypi.Pin(
 _BITCODE = "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc"
 _LICENSE = "nvidia_cuda_nvcc_cu12-12.9.86.dist-info/licenses/License.txt"
 
-_FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
-# The intrinsics that a GPU has no exact instruction for.
-_MATH_INTRINSIC = re.compile(
-    r"llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow|powi|ldexp)"
-    r"\.f(32|64)(?:\.i32)?"
-)
-_DECLARATION = re.compile(r"^declare [^@\n]*@([\w.]+)\(.*\n", re.M)
+# Without these, libdevice would settle for an approximate square root and quotient.
+_EXACT = ("-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "-nvvm-reflect-add=__CUDA_PREC_DIV=1")
 
 
-def emit(ir: str, architecture: int, source: Path) -> bytes:
+class PtxTarget(NamedTuple):
+    flags: tuple[str, ...]
+    """They name the architecture and the version of PTX."""
+    libdevice: Path
+
+    @classmethod
+    def oldest_for(cls, architecture: int) -> "PtxTarget":
+        version = f"--cuda-feature=+ptx{PTX_VERSIONS[architecture]}"
+        return cls((f"-march=sm_{architecture}", version), _libdevice() / _BITCODE)
+
+
+def emit(ir: str, target: PtxTarget, source: Path) -> bytes:
     with cache.scratch() as folder:
-        files.write_file(folder / "module.ll", _call_libdevice(ir))
-        link = ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", _libdevice() / _BITCODE)
+        files.write_file(folder / "module.ll", ir)
+        link = ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", target.libdevice)
+        exact = (word for each in _EXACT for word in ("-mllvm", each))
         install.run(
-            [*clang.gpu_target(architecture), *link, "-O3", "-S", "module.ll", "-o", "module.ptx"],
+            [*clang.gpu_clang(target.flags), *link, *exact, "-O3", "-S", "module.ll", "-o", "out"],
             what=f"compiling {source.name} to PTX",
             cwd=folder,
         )
-        code = (folder / "module.ptx").read_bytes()
+        code = (folder / "out").read_bytes()
     # The driver would refuse these only when a user loads the module.
-    undefined = re.findall(r"^\.extern \.func\s+(?:\([^)]*\)\s*)?([\w$]+)", code.decode(), re.M)
-    if missing := [name.removeprefix("__nv_") for name in undefined if name not in _FROM_DRIVER]:
+    if missing := passes.undefined_names(code.decode(errors="replace")):
         raise CompileError(
-            f"{source} calls what does not exist on a GPU: {', '.join(missing)}",
-            hint="define it in that file, or keep the call under `#ifndef __NVPTX__`.",
+            f"{source} calls what does not exist on a GPU:"
+            f" {', '.join(name.removeprefix(LIBDEVICE_PREFIX) for name in missing)}",
+            hint="define it in that file, or keep it out of the GPU's code, where `__NVPTX__` is"
+            " defined.",
         )
     return code
 
@@ -71,27 +83,3 @@ def libdevice_component() -> Component:
 
 def _libdevice() -> Path:
     return pypi.unpacked(LIBDEVICE, only=(_BITCODE, _LICENSE))
-
-
-def _call_libdevice(ir: str) -> str:
-    """Gives math functions the names that libdevice has for them: `sinf` is `__nv_sinf`."""
-    names: dict[str, str] = {}
-
-    def keep_once(declaration: re.Match[str]) -> str:
-        name = declaration[1]
-        if name.startswith("llvm.sincos."):
-            names[name] = f"buildtool.{name}".replace(".", "_")
-            return ""
-        if intrinsic := _MATH_INTRINSIC.fullmatch(name):
-            target = f"__nv_{intrinsic[1]}{'f' * (intrinsic[2] == '32')}"
-        elif name.startswith(("llvm.", "__")) or name in _FROM_DRIVER:
-            return declaration[0]
-        else:
-            target = f"__nv_{name}"
-        is_repeat = target in names.values()
-        names[name] = target
-        return "" if is_repeat else declaration[0]
-
-    ir = _DECLARATION.sub(keep_once, ir)
-    ir = re.sub(r'"[^"]*"|(?<=@)[\w.]+', lambda found: names.get(found[0], found[0]), ir)
-    return ir + Path(__file__).with_name("sincos.ll").read_text("utf-8")

@@ -3,8 +3,7 @@
 
 // y[i] = tanh(w[0] + w[1] x[i] + w[2] x[i]^2). Every thread reads w.
 static void evaluate(const float *w, const float *x, float *y, long long i) {
-  using buildtool::shared;
-  y[i] = tanhf(shared(w) + shared(w + 1) * x[i] + shared(w + 2) * x[i] * x[i]);
+  y[i] = tanhf(w[0] + w[1] * x[i] + w[2] * x[i] * x[i]);
 }
 
 // Adds the gradients to dw and dx, and zeroes dy.

@@ -1,0 +1,98 @@
+"""Turns the copy of a structure into a load and a store for each field, which have types."""
+
+import re
+
+from buildtool.compile.enzyme.ir import api, kinds
+from buildtool.compile.enzyme.ir.building import IrBuilder
+from buildtool.compile.enzyme.ir.kinds import IrType, Op, Sort, TypeShape
+from buildtool.compile.enzyme.ir.modules import IrModule, node_parts
+from buildtool.compile.enzyme.ir.values import IrValue, metadata_kind
+
+BESIDE_NUMBERS = "buildtool.field"
+"""Marks the load of an integer that stands beside floating-point numbers in a structure."""
+
+_LARGEST = 1024
+_Fields = list[tuple[int, IrType]]
+
+
+def is_copy(instruction: IrValue) -> bool:
+    return instruction.callee_name.startswith(("llvm.memcpy.", "llvm.memmove."))
+
+
+def split(module: IrModule, function: IrValue) -> None:
+    for copy in filter(is_copy, function.instructions):
+        target, source, size, _ = copy.arguments
+        if size.sort != Sort.INTEGER or size.as_integer > _LARGEST:
+            continue
+        fields = _fields_of_copy(module, copy, size.as_integer)
+        if not any(kind.is_real for _, kind in fields):
+            continue
+        builder, loaded = IrBuilder(copy), []
+        for offset, kind in fields:
+            # A packed structure may put a field anywhere, and a GPU faults on what is misaligned.
+            size_of = module.size_of(kind)
+            loaded.append(
+                builder.load(
+                    kind, builder.offset(source, offset), _aligned(copy, 1, offset, size_of)
+                )
+            )
+            empty = api.handle("MDNodeInContext", api.context(), None, 0)
+            api.do("SetMetadata", loaded[-1], metadata_kind(BESIDE_NUMBERS), empty)
+        for (offset, kind), value in zip(fields, loaded, strict=True):
+            stored = builder.build("Store", value, builder.offset(target, offset))
+            api.do("SetAlignment", stored, _aligned(copy, 0, offset, module.size_of(kind)))
+        copy.erase()
+
+
+def _aligned(copy: IrValue, argument: int, offset: int, size: int) -> int:
+    kind = api.number("GetEnumAttributeKindForName", "align", 5)
+    stated = api.handle("GetCallSiteEnumAttribute", copy, argument + 1, kind)
+    every = (api.handle("GetEnumAttributeValue", stated) if stated else 1) | offset | size
+    return every & -every
+
+
+def _fields_of_copy(module: IrModule, copy: IrValue, size: int) -> _Fields:
+    for address in copy.arguments[:2]:
+        kind = _pointed_to(address.without_casts())
+        while kind and kind.parts and module.size_of(kind) > size:
+            kind = kind.parts[0]
+        if kind and module.size_of(kind) == size and kind.has_real and "union." not in str(kind):
+            return _fields_of_type(module, kind, 0)
+    return _fields_of_tags(copy)
+
+
+def _pointed_to(address: IrValue) -> IrType | None:
+    if address.op == Op.ALLOCA:
+        return IrType(api.handle("GetAllocatedType", address))
+    if address.sort == Sort.VARIABLE:
+        return address.value_type
+    if address.op != Op.GEP:
+        return None
+    kind = IrType(api.handle("GetGEPSourceElementType", address))
+    for index in address.operands[2:]:
+        kind = kind.parts[index.as_integer] if kind.shape == TypeShape.STRUCT else kind.element
+    return kind
+
+
+def _fields_of_type(module: IrModule, kind: IrType, start: int) -> _Fields:
+    if not kind.parts:
+        return [(start, kind)] if module.size_of(kind) else []
+    parts = zip(kind.parts, module.offsets(kind), strict=True)
+    return [each for part, at in parts for each in _fields_of_type(module, part, start + at)]
+
+
+def _fields_of_tags(copy: IrValue) -> _Fields:
+    """Reads the offset, the size and the name of the type that clang lists for each field."""
+    listed = node_parts(tags) if (tags := copy.metadata("tbaa.struct")) else []
+    fields = []
+    for offset, size, tag in zip(listed[::3], listed[1::3], listed[2::3], strict=True):
+        name = api.text("GetMDString", node_parts(node_parts(tag)[0])[0])
+        if name in ("float", "double"):
+            fields.append((offset.as_integer, kinds.named(name.title())))
+        elif name == "any pointer" or re.match(r"p\d ", name):
+            fields.append((offset.as_integer, kinds.pointer()))
+        elif name == "omnipotent char" and size.as_integer > 1:
+            return []
+        else:
+            fields.append((offset.as_integer, kinds.integer(8 * size.as_integer)))
+    return fields

@@ -1,0 +1,109 @@
+"""The enumerators of LLVM's C API that this package uses, and LLVM's types."""
+
+from enum import IntEnum
+
+from buildtool.compile.enzyme.ir import api
+
+GENERIC, SHARED = 0, 3
+"""A GPU's address spaces."""
+
+
+class Op(IntEnum):
+    RET, BR, SWITCH, INVOKE, UNREACHABLE = 1, 2, 3, 5, 7
+    FADD, FSUB, FMUL, FREM, AND, OR, XOR = 9, 11, 13, 19, 23, 24, 25
+    ALLOCA, LOAD, STORE, GEP, TRUNC, ZEXT = 26, 27, 28, 29, 30, 31
+    TO_UNSIGNED, TO_SIGNED = 33, 34
+    PTR_TO_INT, INT_TO_PTR, BITCAST, ICMP, FCMP, PHI, CALL, SELECT = 39, 40, 41, 42, 43, 44, 45, 46
+    EXTRACT_VALUE, FENCE, CMPXCHG, RMW, ADDRSPACECAST, FNEG, FREEZE = 53, 55, 56, 57, 60, 66, 68
+
+
+class Sort(IntEnum):
+    """What a value is."""
+
+    ARGUMENT, FUNCTION, VARIABLE, EXPRESSION, INTEGER, REAL = 0, 5, 8, 10, 18, 19
+    ASSEMBLY, INSTRUCTION = 23, 24
+
+
+class Update(IntEnum):
+    """What an `atomicrmw` does."""
+
+    EXCHANGE, MAX, MIN, UMAX, UMIN, FADD, FSUB, FMAX, FMIN = 0, 7, 8, 9, 10, 11, 12, 13, 14
+
+
+class Linkage(IntEnum):
+    EXTERNAL, INTERNAL, PRIVATE = 0, 8, 9
+
+
+class TypeShape(IntEnum):
+    """What a type is."""
+
+    VOID, HALF, FLOAT, DOUBLE, INTEGER, STRUCT, ARRAY, POINTER = 0, 1, 2, 3, 8, 10, 11, 12
+    VECTOR, BFLOAT = 13, 18
+
+
+class IrType(int):
+    @property
+    def shape(self) -> int:
+        return api.number("GetTypeKind", self)
+
+    @property
+    def is_real(self) -> bool:
+        """Whether it is `float` or `double`."""
+        return self.shape in (TypeShape.FLOAT, TypeShape.DOUBLE)
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.shape == TypeShape.POINTER
+
+    @property
+    def has_real(self) -> bool:
+        """Whether any part of it is a floating-point number."""
+        if self.shape in (TypeShape.ARRAY, TypeShape.VECTOR):
+            return self.element.has_real
+        if self.shape == TypeShape.STRUCT:
+            return any(part.has_real for part in self.parts)
+        return TypeShape.VOID < self.shape < TypeShape.INTEGER - 1 or self.shape == TypeShape.BFLOAT
+
+    @property
+    def suffix(self) -> str:
+        """What ends the names of the rules for this type of number."""
+        return "f32" if self.shape == TypeShape.FLOAT else "f64"
+
+    @property
+    def space(self) -> int:
+        return api.number("GetPointerAddressSpace", self)
+
+    @property
+    def element(self) -> "IrType":
+        return IrType(api.handle("GetElementType", self))
+
+    @property
+    def parts(self) -> list["IrType"]:
+        """The fields of a structure, or the elements of an array or a vector."""
+        if self.shape == TypeShape.STRUCT:
+            count = api.number("CountStructElementTypes", self)
+            return list(map(IrType, api.filled("GetStructElementTypes", count, self)))
+        lengths = {TypeShape.ARRAY.value: "GetArrayLength", TypeShape.VECTOR.value: "GetVectorSize"}
+        if self.shape not in lengths:
+            return []
+        return [self.element] * api.number(lengths[self.shape], self)
+
+    def __str__(self) -> str:
+        return api.c_string(api.handle("PrintTypeToString", self))
+
+
+def integer(bits: int) -> IrType:
+    return IrType(api.handle("IntTypeInContext", api.context(), bits))
+
+
+def pointer(space: int = GENERIC) -> IrType:
+    return IrType(api.handle("PointerTypeInContext", api.context(), space))
+
+
+def named(name: str) -> IrType:
+    """`name` is "Void", "Float" or "Double"."""
+    return IrType(api.handle(f"{name}TypeInContext", api.context()))
+
+
+def signature(result: IrType, parameters: list[IrType]) -> IrType:
+    return IrType(api.handle("FunctionType", result, api.array(parameters), len(parameters), 0))

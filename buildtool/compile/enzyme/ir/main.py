@@ -1,0 +1,57 @@
+"""Runs the passes before Enzyme, or those after it, in the current folder.
+
+It reads module.ll and writes result.ll. Both stages share hidden.ll and report.json.
+"""
+
+import json
+from pathlib import Path
+
+from buildtool.compile.enzyme.ir import api, finish, requests
+from buildtool.compile.enzyme.ir.findings import NEEDS_FORWARD_LAUNCH
+from buildtool.compile.enzyme.ir.modules import IrModule
+from buildtool.compile.enzyme.ir.prepare import prepare
+from buildtool.compile.enzyme.ir.work import Preparation, place_of
+
+_REPORT, _HIDDEN = Path("report.json"), Path("hidden.ll")
+
+
+def before_enzyme(module: IrModule, rules: Path, kind: str) -> None:
+    work = Preparation(module, IrModule.empty(), is_gpu=kind != "cpu")
+    user_allocates = bool(module.function("malloc"))
+    libraries = [IrModule.read(rules / name) for name in ("math.ll", "threads.ll")]
+    prepare(work, libraries, IrModule.read(rules / "runtime.ll"), is_cuda=kind == "cuda")
+    work.hidden.write(_HIDDEN)
+    report = {
+        "needs_enzyme": requests.needs_enzyme(module),
+        "user_allocates": user_allocates,
+        "requests": [place_of(each.call) for each in requests.find(module)],
+        "findings": work.findings,
+    }
+    _REPORT.write_text(json.dumps(report), "utf-8")
+
+
+def after_enzyme(module: IrModule, rules: Path, kind: str) -> None:
+    report = json.loads(_REPORT.read_text("utf-8"))
+    report["active"] = active = finish.active_marks(module)
+    # A maximum's derivative goes to the thread whose number equals what an earlier launch found,
+    # so both launches must round alike.
+    if any(
+        tuple(problem) == NEEDS_FORWARD_LAUNCH and marks[0] in active
+        for _, problem, marks in report["findings"]
+    ):
+        finish.forbid_fusing(module)
+    hidden = [IrModule.read(each) for each in (rules / "runtime.ll", _HIDDEN)]
+    finish.link_hidden(module, hidden, user_allocates=report["user_allocates"])
+    finish.restore_variables(module, is_gpu=kind != "cpu")
+    api.number("StripModuleDebugInfo", module)
+    module.optimize("always-inline,globaldce")
+    if kind != "cpu":
+        finish.call_libdevice(module)
+    _REPORT.write_text(json.dumps(report), "utf-8")
+
+
+def main(stage: str, library: str, rules: str, kind: str) -> None:
+    api.load(library)
+    module = IrModule.read(Path("module.ll"))
+    {"before": before_enzyme, "after": after_enzyme}[stage](module, Path(rules), kind)
+    module.write(Path("result.ll"))

@@ -1,0 +1,64 @@
+"""Checks a rule's parameters against its function's, and fits them to what Enzyme passes."""
+
+from buildtool.compile.enzyme.ir import api, kinds
+from buildtool.compile.enzyme.ir.building import IrBuilder, new_block
+from buildtool.compile.enzyme.ir.kinds import IrType, Linkage, TypeShape
+from buildtool.compile.enzyme.ir.modules import IrModule
+from buildtool.compile.enzyme.ir.values import IrValue
+
+
+def is_plain(function: IrValue) -> bool:
+    """Whether no structure is passed by value, which each platform does in a way of its own."""
+    whole = (TypeShape.STRUCT, TypeShape.ARRAY, TypeShape.VECTOR)
+    return function.result_type.shape not in whole and not any(
+        each.type.shape in whole or function.has("byval", n) or function.has("sret", n)
+        for n, each in enumerate(function.parameters)
+    )
+
+
+def given(rule: IrValue) -> list[IrValue]:
+    """A rule's parameters, without the one through which it may return a structure."""
+    return rule.parameters[rule.has("sret", 0) :]
+
+
+def wanted(function: IrValue, *, doubles_numbers: bool, doubles_integers: bool) -> list[IrType]:
+    """The parameters that a rule starts with. A pointer is always followed by its derivatives."""
+    found = []
+    for kind in (each.type for each in function.parameters):
+        is_doubled = kind.is_pointer or (doubles_numbers if kind.has_real else doubles_integers)
+        found += [kind] * (1 + is_doubled)
+    return found
+
+
+def with_doubled_integers(
+    module: IrModule, function: IrValue, rule: IrValue, *, doubles_numbers: bool
+) -> IrValue:
+    """Enzyme passes each integer twice. This returns a wrapper for a rule that takes it once."""
+    short, long = (
+        wanted(function, doubles_numbers=doubles_numbers, doubles_integers=each)
+        for each in (False, True)
+    )
+    if short == long:
+        return rule
+    first, own = int(rule.has("sret", 0)), [each.type for each in rule.parameters]
+    signature = kinds.signature(rule.result_type, [*own[:first], *long, *own[first + len(short) :]])
+    wrapper = module.declare(f"{rule.name}.doubled", signature)
+    if wrapper.is_defined:
+        return wrapper
+    wrapper.set_linkage(Linkage.INTERNAL)
+    wrapper.add("alwaysinline", *["convergent"] * rule.has("convergent"))
+    if first:
+        kind = api.number("GetEnumAttributeKindForName", "sret", 4)
+        api.do(
+            "AddAttributeAtIndex", wrapper, 1, api.handle("GetEnumAttributeAtIndex", rule, 1, kind)
+        )
+    passed, position = wrapper.parameters, first
+    for kind in (each.type for each in function.parameters):
+        if kind.shape == TypeShape.INTEGER:
+            del passed[position + 1]
+        position += 1 + (kind.is_pointer or (kind.has_real and doubles_numbers))
+    end = new_block(wrapper)
+    result = IrBuilder(end).call(rule, *passed)
+    IrBuilder(end).build("Ret", 0 if result.type.shape == TypeShape.VOID else result)
+    end.erase()
+    return wrapper
