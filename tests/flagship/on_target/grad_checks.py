@@ -62,6 +62,11 @@ class Grad(unittest.TestCase):
         with self.assertRaisesRegex(xla_extra.EnzymeError, "cannot read this program"):
             xla_extra.grad(portable[:-9])
 
+    def test_an_operation_that_only_the_generic_form_can_spell(self):
+        whole = """%r = "stablehlo.dynamic_slice"(%b) {slice_sizes = array<i64>} : (TYPE) -> TYPE"""
+        code = xla_extra.grad(program("f32", whole), with_value=True)
+        self.assertEqual(CLIENT.compile(code)(1, 2, 3), [2, 0, 3])
+
     def test_corners_and_saturation(self):
         """These are the choices that the manual states. At some of them JAX's answer is NaN."""
         import jax
@@ -69,7 +74,7 @@ class Grad(unittest.TestCase):
 
         expected = [
             (jnp.max, [2, 2, 1], [0.5, 0.5, 0]),
-            (jnp.abs, [-1, 0, 1], [-1, 0, 1]),
+            (jnp.abs, [-1, 0, 1], [-1, 1, 1]),
             (jax.nn.softplus, [0, -800, 800], [0.5, 0, 1]),
             (jnp.linalg.norm, [0, 0, 0], [0, 0, 0]),
             (jnp.sqrt, [0, 1, 4], [np.inf, 0.5, 0.25]),

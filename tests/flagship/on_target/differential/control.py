@@ -22,6 +22,13 @@ def nested(h, xs):
     return lax.scan(outer, h, xs)
 
 
+def noisy(x):
+    def step(y, key):
+        return jnp.sin(y) * jax.random.bernoulli(key, 0.7, y.shape), y
+
+    return lax.scan(step, x, jax.random.split(jax.random.key(0), 3))
+
+
 def rotating(a, b, c):
     """The gradient reaches `a` only after some steps, and one value is returned twice."""
     return lax.fori_loop(0, 4, lambda _, s: (s[1], s[2], s[0] * s[1], s[2]), (a, b, c, 0 * c))
@@ -101,6 +108,12 @@ CASES = [
     Case("scan checkpointed", lambda h, xs: lax.scan(jax.checkpoint(cell), h, xs), SEQUENCE),
     Case("scan in a scan", nested, SEQUENCE),
     Case("scan's gradient", jax.grad(lambda h, xs: lax.scan(cell, h, xs)[1].sum()), SEQUENCE),
+    Case(
+        "scan that stacks its state",
+        lambda h, xs: lax.scan(lambda h, x: (x, (h, h, x)), h, xs),
+        SEQUENCE,
+    ),
+    Case("scan with random numbers", noisy, ((3,),)),
     Case("map", lambda xs: lax.map(jnp.cumprod, xs)),
     Case("associative_scan", lambda x: lax.associative_scan(jnp.multiply, x), ((5, 2),)),
     Case("rotating state", rotating, ((3,),) * 3, span=(-1, 1)),

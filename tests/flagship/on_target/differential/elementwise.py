@@ -26,6 +26,15 @@ def comparisons(x, y):
     return [lax.select(test(x, y), x * x, 3 * y) for test in tests]
 
 
+def sigmoid_by_sides(x):
+    small = jnp.exp(-abs(x))
+    return jnp.where(x >= 0, 1, small) / (1 + small)
+
+
+def cross_entropy(x, y):
+    return jnp.maximum(x, 0) - x * y + jnp.log(1 + jnp.exp(-abs(x)))
+
+
 def clamp(low, x, high):
     """JAX's own rule gives no gradient to `high` where the bounds cross."""
     return jnp.minimum(jnp.maximum(x, low), high)
@@ -51,6 +60,13 @@ CASES = [
     *named("add sub mul div atan2", TWO, ALL),
     *named("max min rem", TWO),
     *named("pow", TWO, ALL, span=(0.3, 3), edges=(0, 0, 1, 2, 3, -1, -2, 0.5)),
+    Case("sigmoid by sides", sigmoid_by_sides, ONE, reference=jax.nn.sigmoid, **FAR),
+    Case(
+        "cross entropy by corners",
+        cross_entropy,
+        TWO,
+        reference=lambda x, y: jax.nn.softplus(x) - x * y,
+    ),
     Case("clamp", lax.clamp, THREE, reference=clamp),
     *named("complex", TWO, WIDE),
     *named("real imag conj", types=COMPLEX),

@@ -40,6 +40,12 @@ def cholesky(a):
     return jnp.linalg.cholesky(a @ a.conj().mT + 3 * jnp.eye(3, dtype=a.dtype))
 
 
+def in_float8(x):
+    small = x.astype("float8_e4m3fn")
+    product = jnp.dot(small, small.T, preferred_element_type="float32")
+    return product, lax.reduce_sum(-small, (0,)).astype("float32")
+
+
 def by_groups(x, w):
     return jnp.concatenate([x[:2] @ w[0], x[2:] @ w[1]])
 
@@ -74,6 +80,7 @@ CASES = [
         ((5, 3), (2, 3, 2)),
         reference=by_groups,
     ),
+    Case("through float8", in_float8, ((2, 3),), ("float16",)),
     convolution("plain", (2, 2, 4, 4), (3, 2, 2, 3)),
     convolution("strided", (1, 2, 6, 5), (2, 2, 3, 2), (2, 3), "VALID"),
     convolution("in one dimension", (2, 2, 7), (3, 2, 3), (2,)),

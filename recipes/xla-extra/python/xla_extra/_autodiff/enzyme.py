@@ -10,7 +10,7 @@ from jaxlib.mlir.dialects import func
 
 from .._errors import EnzymeError
 from .activity import Active
-from .inspection import attribute, body_of, combiner, operations, returned, splat
+from .inspection import attribute, body_of, combiner, is_small_float, operations, returned, splat
 from .regions import clone
 from .tensors import Tensor
 from .worker import Worker
@@ -36,11 +36,12 @@ def _adds_constant_border(op: ir.Operation) -> bool:
     return min(edges, default=0) >= 0 and splat(op.operands[1]) is not None
 
 
-_ALWAYS_RIGHT = """add atan2 broadcast_in_dim cbrt complex concatenate convert convolution cosine
+_ALWAYS_RIGHT = """add atan2 broadcast_in_dim cbrt complex concatenate convolution cosine
     divide exponential exponential_minus_one imag log log_plus_one logistic multiply negate real
     remainder reshape reverse rsqrt select sine slice subtract tanh transpose"""
 RIGHT_WHEN: dict[str, Callable[[ir.Operation], bool]] = {
     **{f"stablehlo.{name}": _always for name in _ALWAYS_RIGHT.split()},
+    "stablehlo.convert": lambda op: not any(map(is_small_float, (*op.operands, op.result))),
     "stablehlo.dot_general": _has_one_type,
     "stablehlo.pad": _adds_constant_border,
     "stablehlo.reduce": lambda op: combiner(op) == "add",

@@ -10,8 +10,8 @@ from .._errors import EnzymeError
 
 _ELEMENTWISE = {
     "stablehlo": """abs add and atan2 cbrt ceil clamp compare complex convert cosine
-        count_leading_zeros divide exponential exponential_minus_one floor imag is_finite log
-        log_plus_one logistic maximum minimum multiply negate not or popcnt power real
+        count_leading_zeros divide exp2 exponential exponential_minus_one floor fma imag is_finite
+        log log2 log_plus_one logistic maximum minimum multiply negate not or popcnt power real
         reduce_precision remainder round_nearest_afz round_nearest_even rsqrt select shift_left
         shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh xor""",
     "chlo": """acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf erf_inv erfc is_inf
@@ -130,6 +130,11 @@ def is_float(kind: ir.Type) -> bool:
     return isinstance(kind, ir.ShapedType) and isinstance(
         kind.element_type, ir.FloatType | ir.ComplexType
     )
+
+
+def is_small_float(value: ir.Value) -> bool:
+    dtype = value.type.element_type
+    return isinstance(dtype, ir.FloatType) and dtype.width < 16
 
 
 def refusal(op: ir.Operation, why: str) -> EnzymeError:

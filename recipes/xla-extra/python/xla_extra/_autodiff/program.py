@@ -73,4 +73,9 @@ def _finish(module: ir.Module, main: ir.Operation) -> str:
         raise EnzymeError(
             f"grad made an invalid program, which is a bug in xla-extra; please report it: {error}"
         ) from None
-    return str(module)
+    text = str(module)
+    try:
+        ir.Module.parse(text)
+    except ir.MLIRError:  # StableHLO cannot read its own short form of a scalar's dynamic_slice.
+        return str(module.operation.get_asm(print_generic_op_form=True))
+    return text

@@ -15,7 +15,10 @@ _REASONS = {
     "stablehlo.rng": "its bounds need a gradient. Draw between constants, then scale and shift.",
     "func.call": "the function is recursive or has no body. Define it, and use a loop to repeat.",
 }
-_CUSTOM_CALL = f"what it computes is not in the program. Write it in StableHLO instead. {_AVOID}"
+_CUSTOM_CALL = (
+    "what it computes is not in the program. Write it in StableHLO operations, or leave the inputs"
+    " that it depends on out of argnums."
+)
 # These functions have no derivative in closed form with respect to their first operand.
 _FIXED_ORDER = ("chlo.polygamma", "chlo.zeta")
 

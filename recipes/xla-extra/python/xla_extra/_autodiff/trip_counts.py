@@ -123,7 +123,8 @@ def _states(loop: ir.Operation, outside: Known) -> Iterator[Known]:
     for _ in range(_MOST_SIMULATED + 1):
         state = {}
         for index, source in sources.items():
-            with suppress(_UnknownError):
+            # A chain too long to follow is of no use as a counter.
+            with suppress(_UnknownError, RecursionError):
                 state[index] = _evaluate(source, known)
         known = dict(outside)
         for index, number in state.items():

@@ -6,7 +6,7 @@ from jaxlib.mlir import ir
 
 from ..activity import Active, find_active
 from ..inspection import attribute, kind_of, walk
-from . import formulas, indexing, lapack, products, reductions
+from . import cpu_calls, formulas, indexing, products, reductions, small_floats
 from .masks import guard_selects
 from .model import Rewrite
 
@@ -20,12 +20,12 @@ REWRITES: dict[str, Rewrite] = {
 
 def rewrite(main: ir.Operation, inputs: Sequence[ir.Value]) -> Active:
     """Rewrites until nothing changes, and returns the values that are active then."""
-    # A client has no LAPACK, so these calls go whether or not they are active.
-    _apply(lapack.REWRITES, list(walk(main)), set())
+    # A client lacks what these call, so they go whether or not they are active.
+    _apply(cpu_calls.REWRITES, list(walk(main)), set())
     while True:
         active = find_active(main, inputs)
         candidates = [op for op in walk(main) if not active.isdisjoint(op.results)]
-        if not _apply(REWRITES, candidates, active):
+        if not any(_apply(each, candidates, active) for each in (REWRITES, small_floats.REWRITES)):
             guard_selects(main, active)
             return active
 

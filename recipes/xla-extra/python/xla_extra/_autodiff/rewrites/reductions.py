@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from jaxlib.mlir import ir
 
 from ..activity import Active
-from ..inspection import attribute, body_of, combiner, splat
+from ..inspection import attribute, body_of, combiner, is_small_float, splat
 from ..regions import vectorize
 from ..tensors import Tensor, broadcast, cut, other_axes, reshape, tensors, transpose
 from ..windows import Window, padded, windows_of
@@ -21,7 +21,8 @@ _MOST_OVERLAP = 64
 
 
 def _reduce(op: ir.Operation, active: Active) -> Replacement:
-    if combiner(op) in ("add", *_IDENTITIES) and op.operands[1] not in active:
+    is_simple = combiner(op) in ("add", *_IDENTITIES) and not is_small_float(op.results[0])
+    if is_simple and op.operands[1] not in active:
         return None
     inputs, axes = tensors(op.operands)[: len(op.results)], attribute(op, "dimensions")
     shape, count = Tensor(op.results[0]).shape, math.prod(inputs[0].shape[axis] for axis in axes)

@@ -1,15 +1,16 @@
-"""Elementwise operations that have corners, or that only change a number's form.
-
-At a corner the gradient is the mean of the slopes on its two sides. Functions that are smooth but
-are written with corners, as softplus is with `maximum` and `abs`, then come out right.
-"""
+"""Elementwise operations that have corners, or that only change a number's form."""
 
 from jaxlib.mlir import ir
 
-from ..inspection import RESHAPES, combiner, producer, splat
+from ..inspection import RESHAPES, combiner, producer, splat, users
 from ..regions import clone
 from ..tensors import Tensor, apply, broadcast, compare, conj, convert, real, tensors, total, where
 from .model import Contribution, Rule
+
+_SUMS = {"stablehlo.add", "stablehlo.subtract", "stablehlo.negate"}
+_SMOOTH = _SUMS | {
+    f"stablehlo.{name}" for name in ("convert", "exponential", "log", "log_plus_one", "multiply")
+}
 
 
 def _extreme(op: ir.Operation, dy: Tensor) -> list[Contribution]:
@@ -31,8 +32,32 @@ def _clamp(op: ir.Operation, dy: Tensor) -> list[Contribution]:
 
 
 def _abs(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """The slope at 0 matters where a smooth function is made of corners that cancel.
+
+    It is 1, to suit formulas that choose a side by `x >= 0`. A maximum has the mean of its two
+    slopes at a tie, so where one is added, as in softplus, `abs` has the mean too.
+    """
     [x] = tensors(op.operands)
-    return [where(compare(x, "NE", 0), convert(dy, x.dtype) * apply("stablehlo.sign", x))]
+    if x.is_complex or _is_added_to_extreme(op.result):
+        return [where(compare(x, "NE", 0), convert(dy, x.dtype) * apply("stablehlo.sign", x))]
+    return [where(compare(x, "GE", 0), dy, -dy)]
+
+
+def _is_added_to_extreme(value: ir.Value, depth: int = 6) -> bool:
+    return depth > 0 and any(
+        (user.name in _SUMS and _has_extreme_term(user.result, value))
+        or (user.name in _SMOOTH and _is_added_to_extreme(user.result, depth - 1))
+        for user in users(value)
+    )
+
+
+def _has_extreme_term(value: ir.Value, known: ir.Value, depth: int = 4) -> bool:
+    """Says whether a sum has a maximum or a minimum among its terms, apart from `known`."""
+    if value == known or depth == 0 or (op := producer(value)) is None:
+        return False
+    if op.name in _SUMS:
+        return any(_has_extreme_term(each, known, depth - 1) for each in op.operands)
+    return op.name in ("stablehlo.maximum", "stablehlo.minimum")
 
 
 def _complex_sign(op: ir.Operation, dy: Tensor) -> list[Contribution]:
@@ -93,6 +118,7 @@ RULES: dict[str, Rule] = {
     "sdy.sharding_constraint": _same_operation,
     "stablehlo.abs": _abs,
     "stablehlo.clamp": _clamp,
+    "stablehlo.convert": lambda op, dy: [convert(dy, op.operands[0].type.element_type)],
     "stablehlo.maximum": _extreme,
     "stablehlo.minimum": _extreme,
     "stablehlo.optimization_barrier": lambda op, *dys: dys,

@@ -70,6 +70,9 @@ _SLOPES: dict[str, Callable[..., list[Tensor | None]]] = {
     "chlo.square": lambda x, y: [x * 2],
     "chlo.tan": lambda x, y: [y * y + 1],
     "chlo.zeta": lambda s, q, y: [None, -s * apply("chlo.zeta", s + 1, q)],
+    "stablehlo.exp2": lambda x, y: [y * math.log(2)],
+    "stablehlo.fma": lambda a, b, c, y: [b, a, c.like(1)],
+    "stablehlo.log2": lambda x, y: [math.log2(math.e) / x],
     "stablehlo.power": _power,
     "stablehlo.tan": lambda x, y: [y * y + 1],
 }

@@ -1,10 +1,10 @@
-"""JAX's calls to LAPACK on the CPU, where StableHLO has an operation that does the same."""
+"""JAX's calls to LAPACK and other code for the CPU, where an operation does the same."""
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo as hlo
 
 from ..activity import Active
-from ..tensors import Tensor
+from ..tensors import Tensor, apply, tensors
 from .model import Replacement, Rewrite
 
 _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
@@ -31,6 +31,8 @@ def _cholesky(op: ir.Operation, active: Active) -> Replacement:
 
 
 REWRITES: dict[str, Rewrite] = {
+    "@cpu_digamma_ffi": lambda op, active: [apply("chlo.digamma", *tensors(op.operands))],
+    "@cpu_lgamma_ffi": lambda op, active: [apply("chlo.lgamma", *tensors(op.operands))],
     **{f"@lapack_{letter}trsm_ffi": _triangular_solve for letter in "sdcz"},
     **{f"@lapack_{letter}potrf_ffi": _cholesky for letter in "sdcz"},
 }
