@@ -31,7 +31,7 @@ class Update(IntEnum):
 
 
 class Linkage(IntEnum):
-    EXTERNAL, INTERNAL, PRIVATE = 0, 8, 9
+    EXTERNAL, INTERNAL = 0, 8
 
 
 class TypeShape(IntEnum):

@@ -27,6 +27,10 @@ _LEFT_TO_ENZYME = """
     fmax fmin log log10 log1p log2 nearbyint pow rint round sin sinh sqrt tan tanh trunc
     """.split()  # noqa: SIM905
 _PAIR_INTRINSIC = re.compile(r"llvm\.(modf|frexp|sincospi)\.f(32|64)(?:\.i32)?")
+_CLASSIFIER = re.compile(r"__?(isnan|isinf|finite|signbit|fpclassify)[fl]?")
+_ON_HOST_TOO = (
+    *("rsqrt", "rcbrt", "sinpi", "cospi", "erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv"),
+)
 # Further names for functions in rules/math.cc.
 _ALIASES = {
     "_ZL7__tanhff": "fast_tanhf",
@@ -41,6 +45,8 @@ _WITHOUT_EFFECT = ("watch_", "active", "hold_", "zero_", "shuffle_", "send_")
 def link(work: Preparation, rules: Iterable[IrModule], runtime: IrModule) -> set[str]:
     """Returns the names of the functions that it added."""
     module = work.module
+    if not work.is_gpu and requests.needs_enzyme(module):
+        _name_host_functions(module)
     called = {each: each.calls for each in module.functions if each not in work.ruled}
     added = [function for each in rules for function in module.link(each)]
     for defined in (each for each in runtime.functions if each.name.startswith(PREFIX)):
@@ -53,6 +59,18 @@ def link(work: Preparation, rules: Iterable[IrModule], runtime: IrModule) -> set
             _redirect(work, function, calls)
     _redirect_intrinsics(work)
     return {each.name for each in added}
+
+
+def _name_host_functions(module: IrModule) -> None:
+    """Gives C names to CUDA's host functions, which are C++ unless the C library declares them."""
+    for name in _ON_HOST_TOO:
+        for own, parameter in ((name, "d"), (f"{name}f", "f")):
+            function = module.function(f"_Z{len(own)}{own}{parameter}")
+            if function and is_from_library(function) and not module.function(own):
+                function.rename(own)
+    for function in module.functions:
+        if _CLASSIFIER.fullmatch(function.name):
+            function.add("enzyme_inactive", "nofree", "enzyme_no_escaping_allocation")
 
 
 def _describe(declared: IrValue, defined: IrValue) -> None:
