@@ -46,6 +46,7 @@ REFUSED(reset, SWAP(fmaxf(old, x[i])); __syncthreads(); y[i] = 2 * y[0]) // is w
 REFUSED(assembly, float r; asm("mul.f32 %0, %1, %1;" : "=f"(r) : "f"(x[i])); y[i] = r) // inline assembly
 REFUSED(halves, double v = x[i]; y[i] = __hiloint2double(__shfl_down_sync(~0u, __double2hiint(v), 1), 0)) // as integer bits
 REFUSED(as_integers, ((int *)y)[i] = ((const int *)x)[0]; y[i + 1] = x[0] * y[i]) // as integer bits
+REFUSED(as_bytes, memcpy(y + i, x, blockDim.x); y[i] *= x[0]) // as plain bytes
 REFUSED(lockstep, __shared__ volatile T s[66]; s[i] = x[i]; s[i] += s[i + 1]; y[i] = s[i]) // volatile memory
 __device__ float scratch[128];
 REFUSED(in_a_global, scratch[i] = x[i]; y[i] = scratch[i / 2]) // global variable
