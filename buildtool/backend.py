@@ -47,7 +47,11 @@ def build_wheel(
         if settings.jobs:
             parallel.set_jobs(int(settings.jobs))
         options = Options(
-            out.resolve(), toolchain=settings.toolchain, launcher=settings.launcher, fallback=False
+            out.resolve(),
+            toolchain=settings.toolchain,
+            launcher=settings.launcher,
+            fallback=False,
+            needed_wheels=False,
         )
         platform = platforms.get(settings.platform) if settings.platform else platforms.host()
         (result,) = pipeline.build([recipe], [platform.name], options)

@@ -1,5 +1,6 @@
 """The first stage: what to build for one platform, and with which tools."""
 
+import posixpath
 from dataclasses import dataclass
 
 from buildtool.base.errors import UnsupportedError
@@ -18,6 +19,10 @@ class Plan:
     """`ccache` or `sccache`, put before each compile command."""
     rebuilds: bool = False
     """Whether to trust nothing that an earlier build of the recipe left."""
+    is_input: bool = False
+    """Whether another recipe is built against the result."""
+    tests_project: bool = False
+    """Whether to run the project's own test suite."""
 
     @property
     def tag(self) -> WheelTag:
@@ -31,6 +36,19 @@ class Plan:
     def cuda_majors(self) -> tuple[int | None, ...]:
         """Generating and compiling happen once for each."""
         return self.settings.build.cuda or (None,)
+
+    def binary_folder(self, cuda: int | None, inner: str = "") -> str:
+        """Where binaries lie in the import package. `inner` is a path from there.
+
+        Executables share the folder with the libraries, since Windows has no run path.
+        """
+        own = f"lib/cuda{cuda}" if len(self.cuda_majors) > 1 else "lib"
+        return posixpath.normpath(posixpath.join(own, inner))
+
+    def way_to(self, target: str, cuda: int | None, inner: str) -> str:
+        """The path from a binary's own folder to one that is given from the import package."""
+        home = f"/site/{self.recipe.import_name}"
+        return posixpath.relpath(f"{home}/{target}", f"{home}/{self.binary_folder(cuda, inner)}")
 
 
 def make_plan(

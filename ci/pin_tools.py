@@ -40,10 +40,10 @@ def conda_table(environment):
             "specs": specs,
             "channels": [conda_forge_location()],
             "subdir": subdir,
-            "is_native": False,
+            "system": {"__glibc": OLDEST_GLIBC} if subdir.startswith("linux") else {},
             "cache": str(cache.root() / "conda-packages"),
         }
-        solved = asyncio.run(installer.solve(request, OLDEST_GLIBC))
+        solved = asyncio.run(installer.solve(request))
         packages = sorted(
             installer.pin_of(each) for each in solved if alone in (None, each.name.normalized)
         )

@@ -1,6 +1,7 @@
 """The audit stage: bundles what a build needs, and fails it unless the result will load."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from buildtool.audit.bundle import bundle
@@ -8,21 +9,21 @@ from buildtool.audit.bundle.search import Search
 from buildtool.audit.checks import run_checks
 from buildtool.audit.model import Audited
 from buildtool.audit.report import Finding, counted
-from buildtool.audit.subject import Member, Subject
+from buildtool.audit.subject import Member, Subject, file_name, name_key
 from buildtool.base import cache, progress
 from buildtool.base.errors import AuditError
 from buildtool.binary.model import BinaryError
 from buildtool.binary.read import read_binary
-from buildtool.compile.model import Compiled
+from buildtool.compile.model import Artifact, Compiled
 from buildtool.inputs.model import Inputs
+from buildtool.inputs.prefix import Prefix
 from buildtool.plan import Plan
 from buildtool.toolchain.model import Toolchain
 
 
 def audit_build(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Compiled) -> Audited:
     """Raises `AuditError` with every finding."""
-    folders = (*inputs.paths(plan.settings.audit.search_dirs), *compiled.search_dirs)
-    search = Search(plan, inputs, tuple(dict.fromkeys(folders)), toolchain, compiled.runtime_files)
+    search = _search(plan, toolchain, inputs, compiled)
     majors = dict.fromkeys(artifact.cuda for artifact in compiled.artifacts)
     with progress.task("auditing"):
         try:
@@ -44,17 +45,54 @@ def audit_build(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Comp
         tuple(artifact for group in groups for artifact in group.artifacts),
         tuple(bundled for group in groups for bundled in group.bundled),
         tuple(dict.fromkeys(component for group in groups for component in group.components)),
+        _from_wheels(search, [member for subject in subjects for member in subject.members]),
     )
+
+
+def _search(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Compiled) -> Search:
+    prefixes = inputs.prefixes
+    folders = (
+        *inputs.paths(plan.settings.audit.search_dirs),
+        *compiled.search_dirs,
+        *(folder for each in prefixes for folder in (*each.library_dirs, *each.search_dirs)),
+    )
+    as_they_are = (*compiled.runtime_files, *(p for each in prefixes for p in each.runtime_files))
+    owners = {name: owner for each in prefixes for name, owner in each.dependency.owners.items()}
+    distinct = tuple(dict.fromkeys(folders))
+    return Search(plan, inputs, distinct, toolchain, as_they_are, {**owners, **compiled.owners})
+
+
+def _from_wheels(search: Search, members: Sequence[Member]) -> dict[str, Prefix]:
+    platform = search.plan.platform
+    needed = {name_key(file_name(n), platform) for each in members for n in each.binary.needed}
+    return {
+        file: prefix
+        for prefix in search.inputs.prefixes
+        for file in (prefix.wheel.libraries if prefix.wheel else ())
+        if name_key(file, platform) in needed
+    }
 
 
 def _subject(search: Search, group: Audited) -> Subject:
     plan, cuda = search.plan, group.artifacts[0].cuda
 
-    def member(path: Path, exports: tuple[str, ...] = (), is_compiled_here: bool = False) -> Member:
-        name = path.name if cuda is None else f"cuda{cuda}/{path.name}"
-        return Member(name, read_binary(path, plan.platform.arch), exports, is_compiled_here)
+    # Messages leave out `lib/`, unless a plugin lies outside it.
+    start = "." if any(each.folder.startswith("..") for each in group.artifacts) else "lib"
 
-    own = [member(a.path, a.exports, not search.is_prebuilt) for a in group.artifacts]
+    def member(path: Path, artifact: Artifact | None = None) -> Member:
+        place = plan.binary_folder(cuda, artifact.place if artifact else path.name)
+        name, binary = posixpath.relpath(place, start), read_binary(path, plan.platform.arch)
+        if artifact is None:
+            return Member(name, binary)
+        return Member(name, binary, artifact.exports, not search.is_prebuilt)
+
+    own = [member(each.path, each) for each in group.artifacts]
+    supplied = {
+        key: Member(key, read_binary(prefix.root / "lib" / file))
+        for key, prefix in search.from_wheels.items()
+        for file in (prefix.wheel.libraries if prefix.wheel else ())
+        if name_key(file, plan.platform) == key
+    }
     folders = (cache.root(), plan.recipe.folder, *search.inputs.folders.values())
     return Subject(
         plan.platform,
@@ -63,6 +101,7 @@ def _subject(search: Search, group: Audited) -> Subject:
         is_ours=True,
         build_folders=tuple(path for f in folders for path in (f.absolute(), f.resolve())),
         search_dirs=search.folders,
+        from_wheels=supplied,
     )
 
 

@@ -1,10 +1,12 @@
 """What the audit stage hands on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.base.components import Component
 from buildtool.compile.model import Artifact
+from buildtool.inputs.prefix import Prefix
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,5 @@ class Audited:
     """Patched copies, where they refer to a bundled library."""
     bundled: tuple[Bundled, ...] = ()
     components: tuple[Component, ...] = ()
+    from_wheels: Mapping[str, Prefix] = field(default_factory=dict)
+    """For each needed file that another wheel supplies, that input."""

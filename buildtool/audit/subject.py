@@ -5,7 +5,7 @@ import functools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.audit import vendors
@@ -58,6 +58,7 @@ class NeededLibrary:
     """Whether it is left to the user's machine."""
     is_on_path: bool = True
     """False for a member that the loader finds only if something else has loaded it."""
+    in_other_wheel: Member | None = None
 
     @property
     def is_missing(self) -> bool:
@@ -78,6 +79,8 @@ class Subject:
     build_folders: tuple[Path, ...] = ()
     search_dirs: tuple[Path, ...] = ()
     """Where the build looked for libraries to bundle."""
+    from_wheels: Mapping[str, Member] = field(default_factory=dict)
+    """By `name_key`, the libraries that the loader takes from other wheels."""
 
     @functools.cached_property
     def native(self) -> tuple[Member, ...]:
@@ -148,6 +151,8 @@ class Subject:
         for place in places(needer, name, folders):
             if member := self._by_path.get(name_key(place, self.platform)):
                 return NeededLibrary(name, member)
+        if other := self.from_wheels.get(name_key(file_name(name), self.platform)):
+            return NeededLibrary(name, is_external=True, in_other_wheel=other)
         if system := system_library(self.platform, name):
             return NeededLibrary(name, system=system)
         if member := self._by_name.get(name_key(file_name(name), self.platform)):

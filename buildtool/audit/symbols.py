@@ -101,6 +101,8 @@ class _Resolver:
     def _ask(self, dependency: NeededLibrary, symbol: Import, *, is_bound: bool) -> Answer:
         if dependency.member:
             return self._ask_member(dependency.member, symbol, set())
+        if dependency.in_other_wheel:
+            return "resolved" if dependency.in_other_wheel.defines(symbol) else "missing"
         system = dependency.system
         if system is None:
             return "trusted"  # It is external, or is itself reported as missing.

@@ -1,6 +1,7 @@
 """Something that a binary is built against: a stub, CUDA, generated code or a language runtime."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.base.components import Component
@@ -27,3 +28,5 @@ class Dependency:
     """The third-party code in it, for the wheel's notices and its SBOM."""
     is_cxx: bool = False
     """Whether its objects need the C++ library."""
+    owners: Mapping[str, Component] = field(default_factory=dict, hash=False)
+    """By file name, the project behind each shared library, in case it is bundled."""

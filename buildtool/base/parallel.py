@@ -5,7 +5,7 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -27,6 +27,7 @@ _jobs = _usable_cores()
 # With one more than there are cores, no core waits while a process is being started.
 _slot_count = _jobs + 1
 _slots = threading.Semaphore(_slot_count)
+_has_slot = contextvars.ContextVar("has_slot", default=False)
 
 
 def set_jobs(count: int) -> None:
@@ -51,9 +52,14 @@ def check_interrupted() -> None:
 @contextmanager
 def job_slot() -> Iterator[None]:
     """Held while a child process runs, so that nested parallel work shares one limit."""
-    with _slots:
+    with nullcontext() if _has_slot.get() else _slots:
         check_interrupted()
         yield
+
+
+def borrow_slot() -> None:
+    """For a thread that works while a child process waits for it, and so uses that one's slot."""
+    _has_slot.set(True)
 
 
 def interruptible(call: Callable[[], _Result]) -> _Result:

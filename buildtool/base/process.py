@@ -44,15 +44,17 @@ def run(
     cwd: Path | None = None,
     env: Mapping[str, str | None] | None = None,
     error: type[BuildtoolError] = CompileError,
-    hint: str = "",
+    hint: str | Callable[[str], str] = "",
     timeout: float | None = None,
     check: bool = True,
     is_logged: bool = True,
+    watch: Callable[[bytes], object] | None = None,
 ) -> Finished:
     """Runs `command` to its end. `what` names the step in errors, such as "compiling a.c".
 
     `env` is laid over this process's environment; `None` removes a variable.
     `is_logged=False` keeps a long standard output out of the build log.
+    `hint` may be a function of the output. `watch` is given the output as it arrives.
     """
     arguments = [str(part) for part in command]
     shown = shlex.join(arguments)
@@ -74,13 +76,14 @@ def run(
         except OSError as cause:
             raise error(
                 f"{what} failed: cannot start {arguments[0]}: {cause.strerror}",
-                hint=hint or "install that program, or put it on PATH.",
+                hint=(isinstance(hint, str) and hint) or "install that program, or put it on PATH.",
             ) from None
-        finished, timed_out = _collect(child, timeout)
+        finished, timed_out = _collect(child, timeout, watch or len)
     progress.log(f"$ {shown}\n{finished.output if is_logged else finished.stderr}")
     if timed_out or (check and finished.returncode):
         outcome = f"no end after {timeout:g} s" if timed_out else _ending(finished.returncode)
         hint = NO_SPACE_HINT if _found_no_space(finished) else hint
+        hint = hint if isinstance(hint, str) else hint(finished.output)
         raise error(f"{what} failed ({outcome})\n  $ {shown}\n{tail(finished.output)}", hint=hint)
     return finished
 
@@ -118,12 +121,14 @@ def _ending(returncode: int) -> str:
     return f"signal {-returncode}" if returncode < 0 else f"exit code {returncode}"
 
 
-def _collect(child: subprocess.Popen[bytes], timeout: float | None) -> tuple[Finished, bool]:
+def _collect(
+    child: subprocess.Popen[bytes], timeout: float | None, watch: Callable[[bytes], object]
+) -> tuple[Finished, bool]:
     """Ends when the child does, even if it has left a process behind that holds its pipes."""
     assert child.stdin is not None
     child.stdin.close()
     outputs: tuple[list[bytes], list[bytes]] = ([], [])
-    readers = _start_readers(child, outputs)
+    readers = _start_readers(child, outputs, watch)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     timed_out, has_ended = False, False
     try:
@@ -150,7 +155,7 @@ def _waited(child: subprocess.Popen[bytes]) -> bool:
 
 
 def _start_readers(
-    child: subprocess.Popen[bytes], outputs: Sequence[list[bytes]]
+    child: subprocess.Popen[bytes], outputs: Sequence[list[bytes]], watch: Callable[[bytes], object]
 ) -> Callable[[float], bool]:
     """Returns a function that waits for up to some seconds, and says if both pipes have closed.
 
@@ -161,6 +166,7 @@ def _start_readers(
         with pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 chunks.append(chunk)
+                watch(chunk)
 
     pipes = zip((child.stdout, child.stderr), outputs, strict=True)
     threads = [threading.Thread(target=read, args=each, daemon=True) for each in pipes]

@@ -11,6 +11,8 @@ from pathlib import Path
 from buildtool.base.redaction import redact
 
 Advance = Callable[[int], None]
+Count = Callable[[int, int | None], None]
+"""Takes the number of steps that are done, and how many there are if that is known."""
 _NAMES_SHOWN = 8
 
 
@@ -23,6 +25,10 @@ class Reporter:
     @contextmanager
     def task(self, description: str, total_bytes: int | None) -> Iterator[Advance]:
         yield lambda _: None
+
+    @contextmanager
+    def steps(self, description: str) -> Iterator[Count]:
+        yield lambda _done, _total: None
 
 
 _reporter = Reporter()
@@ -66,6 +72,14 @@ def task(description: str, total_bytes: int | None = None) -> Iterator[Advance]:
     log(f"== {description}")
     with _reporter.task(_labelled(description), total_bytes) as advance:
         yield advance
+
+
+@contextmanager
+def steps(description: str) -> Iterator[Count]:
+    """A task whose progress is a count of steps."""
+    log(f"== {description}")
+    with _reporter.steps(_labelled(description)) as count:
+        yield count
 
 
 def log(text: str) -> None:

@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +12,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from buildtool.base import reads
-from buildtool.base.reads import ReadKind, Recording
+from buildtool.base.reads import Read, ReadKind, Recording
 
 _KINDS: dict[str, ReadKind] = {"r": "file", "p": "present", "a": "absent", "l": "names"}
+_WINE_CORE = "/ntdll.so"
+# Wine's server keeps its socket in a temporary folder, which comes and goes.
+_WINE_SESSION = re.compile(r"/(\.wine-\d+|wine-\w{6})(/|$)")
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Trace:
     groups: dict[str, Recording] = field(default_factory=dict)
     """By process group. The key is empty for that of the programs themselves."""
     denied: list[str] = field(default_factory=list)
+    has_unseen_writes: bool = False
+    """Whether a program ran under Wine, whose server opens files for it, outside the trace."""
 
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
@@ -84,3 +90,14 @@ def _take_in(trace: Trace, report: str) -> None:
             recording.written.add(path)
         else:
             recording.reads[_KINDS[line[0]], path.rstrip("/") or "/"] = None
+    for recording in trace.groups.values():
+        if any(path.endswith(_WINE_CORE) for _, path in recording.reads):
+            trace.has_unseen_writes = True
+            recording.reads = dict.fromkeys(_with_wines_reads(recording))
+
+
+def _with_wines_reads(recording: Recording) -> Iterator[Read]:
+    """A Windows program looks at each file before it has the server open it."""
+    for kind, path in recording.reads:
+        if not _WINE_SESSION.search(path):
+            yield "file" if kind == "present" and os.path.isfile(path) else kind, path

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from delvewheel import _dll_utils
 from elftools.elf.elffile import ELFFile
+from elftools.elf.gnuversions import GNUVerDefSection
 from elftools.elf.hash import ELFHashTable
 from elftools.elf.sections import SymbolTableSection
 from macholib import mach_o
@@ -19,16 +20,22 @@ from repairwheel.macos import machosign
 from buildtool.base.errors import AuditError
 from buildtool.binary.model import BinaryFile, Patch, patched
 
+_VERSION_HASH_OFFSET = 8
+
 
 @dataclass(frozen=True)
 class LibraryNames:
     own_name: str | None
     needed: Mapping[str, str]
-    """For each name that it asks for, the file that lies beside it in the wheel."""
+    """For each name that it asks for, the file of the wheel that answers to it."""
+    folder: str = "."
+    """The way from its own folder to those files."""
+    run_paths: tuple[str, ...] = ()
+    """Those of its run paths that it keeps."""
 
 
 def rename_libraries(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
-    """LibraryNames `file`, which is a copy of `binary`."""
+    """Changes `file`, which is a copy of `binary`."""
     rewrite, advice = {
         "elf": (_rewrite_elf, "keep its section headers"),
         "pe": (_rewrite_pe, "strip it, since nothing may follow its last section"),
@@ -46,11 +53,16 @@ def rename_libraries(file: Path, binary: BinaryFile, changes: LibraryNames) -> N
         ) from None
 
 
+def _from(origin: str, folder: str) -> str:
+    return origin if folder == "." else f"{origin}/{folder}"
+
+
 def _rewrite_elf(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
+    own = [_from("$ORIGIN", changes.folder)]
     with file.open("r+b") as stream:
         ElfFile(stream).rewrite(
             new_soname=changes.own_name.encode() if changes.own_name else None,
-            new_rpath=b"$ORIGIN" if changes.needed else b"",
+            new_rpath=":".join((*own * bool(changes.needed), *changes.run_paths)).encode(),
             needed_replacements={old.encode(): new.encode() for old, new in changes.needed.items()},
         )
 
@@ -62,14 +74,17 @@ def _rewrite_pe(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
 
 
 def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
-    names = {old: f"@loader_path/{new}" for old, new in changes.needed.items()}
+    folder = _from("@loader_path", changes.folder)
+    names = {old: f"{folder}/{new}" for old, new in changes.needed.items()}
     if changes.own_name and binary.soname:
         names[binary.soname] = f"@rpath/{changes.own_name}"
     image = MachO(str(file))
     for header in image.headers:
         kept = []
         for command, fields, data in header.commands:
-            if command.cmd == mach_o.LC_RPATH:  # Every name now says where its file is.
+            # Every name of the wheel's own now says where its file is.
+            is_kept = data.rstrip(b"\0") in map(str.encode, changes.run_paths)
+            if command.cmd == mach_o.LC_RPATH and not is_kept:
                 header.sizediff -= command.cmdsize
                 continue
             content = data
@@ -87,6 +102,23 @@ def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> Non
         image.write(stream)
     if binary.is_signed or len(image.headers) > 1:
         machosign.ad_hoc_sign(str(file))
+
+
+def rename_version(file: Path, old: str, new: str) -> None:
+    """Gives a symbol version that an ELF file defines another name of the same length, in place."""
+    data = file.read_bytes()
+    elf = ELFFile(io.BytesIO(data))
+    section = elf.get_section_by_name(".gnu.version_d")
+    assert isinstance(section, GNUVerDefSection)
+    assert len(old) == len(new)
+    offset, patches = section["sh_offset"], list[Patch]()
+    for version, names in section.iter_versions():
+        if (name := next(names)).name == old:
+            hashed = struct.pack("<I" if elf.little_endian else ">I", ELFHashTable.elf_hash(new))
+            text = Patch(section.stringtable["sh_offset"] + name["vda_name"], new.encode())
+            patches += (Patch(offset + _VERSION_HASH_OFFSET, hashed), text)
+        offset += version["vd_next"]
+    file.write_bytes(patched(data, patches))
 
 
 def replace_initials(file: Path, is_chosen: Callable[[str], bool], initial: str) -> None:

@@ -9,7 +9,6 @@ import click
 
 from buildtool import pipeline
 from buildtool.base import offline, parallel
-from buildtool.base.errors import UsageError
 from buildtool.cli.display import format_size, format_table
 from buildtool.pipeline.model import Options, Result
 from buildtool.recipe.find import find_recipes
@@ -98,12 +97,6 @@ def command(
     if is_offline:
         offline.go_offline()
     recipes = [read_recipe(path) for path in find_recipes(names)]
-    for index, recipe in enumerate(recipes):
-        if twin := next((r for r in recipes[:index] if r.import_name == recipe.import_name), None):
-            raise UsageError(
-                f"{twin.file} and {recipe.file} are both named {recipe.name}",
-                hint="build them one at a time, or rename one.",
-            )
     options = Options(out.resolve(), package_format, toolchain, launcher, test, rebuild=rebuild)
     results = pipeline.build(recipes, patterns, options)
 

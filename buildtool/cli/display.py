@@ -3,13 +3,13 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from buildtool.base.progress import Advance, Reporter
+from buildtool.base.progress import Advance, Count, Reporter
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,9 +22,23 @@ class _Running:
     def __init__(self, description: str, total_bytes: int | None) -> None:
         self.description, self.total_bytes = description, total_bytes
         self.started, self.done, self.reminders = time.monotonic(), 0, 0
+        self.total, self.steps = total_bytes, ""
+        self.redraw: Callable[[], None] = lambda: None
 
     def advance(self, count: int) -> None:
         self.done += count
+        self.redraw()
+
+    def count(self, done: int, total: int | None) -> None:
+        self.done, self.total = done, total
+        self.steps = f"{done} of {total} steps" if total else f"{done} steps"
+        self.redraw()
+
+    @property
+    def share(self) -> str:
+        if self.total_bytes:
+            return f", {self.done / self.total_bytes:.0%}"
+        return self.steps and f", {self.steps}"
 
 
 class Display(Reporter):
@@ -43,25 +57,33 @@ class Display(Reporter):
 
     @contextmanager
     def task(self, description: str, total_bytes: int | None) -> Iterator[Advance]:
-        started = time.monotonic()
-        show: AbstractContextManager[Advance] = (self._bar if sys.stderr.isatty() else self._lines)(
-            description, total_bytes
-        )
-        with show as advance:
-            yield advance
-        if (seconds := time.monotonic() - started) >= _WORTH_RECORDING_SECONDS:
-            self.note(f"{description}: done in {seconds:.0f} s")
+        with self._shown(_Running(description, total_bytes)) as running:
+            yield running.advance
 
     @contextmanager
-    def _lines(self, description: str, total_bytes: int | None) -> Iterator[Advance]:
-        running = _Running(description, total_bytes)
-        self.note(f"{description} ({format_size(total_bytes)})" if total_bytes else description)
+    def steps(self, description: str) -> Iterator[Count]:
+        with self._shown(_Running(description, None)) as running:
+            yield running.count
+
+    @contextmanager
+    def _shown(self, running: _Running) -> Iterator[_Running]:
+        with (self._bar if sys.stderr.isatty() else self._lines)(running):
+            yield running
+        seconds = time.monotonic() - running.started
+        if running.steps or seconds >= _WORTH_RECORDING_SECONDS:
+            steps = running.steps and running.share
+            self.note(f"{running.description}: done in {seconds:.0f} s{steps}")
+
+    @contextmanager
+    def _lines(self, running: _Running) -> Iterator[None]:
+        size = f" ({format_size(running.total_bytes)})" if running.total_bytes else ""
+        self.note(running.description + size)
         with self._lock:
             self._running.append(running)
             if not self._reminder.is_alive():
                 self._reminder.start()
         try:
-            yield running.advance
+            yield
         finally:
             with self._lock:
                 self._running.remove(running)
@@ -74,18 +96,21 @@ class Display(Reporter):
                 seconds = time.monotonic() - each.started
                 if seconds >= (each.reminders + 1) * _REMINDER_SECONDS:
                     each.reminders += 1
-                    share = f", {each.done / each.total_bytes:.0%}" if each.total_bytes else ""
-                    self.note(f"{each.description}: {seconds:.0f} s so far{share}")
+                    self.note(f"{each.description}: {seconds:.0f} s so far{each.share}")
 
     @contextmanager
-    def _bar(self, description: str, total_bytes: int | None) -> Iterator[Advance]:
+    def _bar(self, running: _Running) -> Iterator[None]:
         with self._lock:
             live = self._live = self._live or _start_live()
-            size = format_size(total_bytes) if total_bytes else ""
-            task = live.add_task(description, total=total_bytes, size=size)
+            size = format_size(running.total_bytes) if running.total_bytes else ""
+            task = live.add_task(running.description, total=running.total, size=size)
+        running.redraw = lambda: live.update(
+            task, completed=running.done, total=running.total, size=size or running.steps
+        )
         try:
-            yield lambda count: live.advance(task, count)
+            yield
         finally:
+            running.redraw = lambda: None
             with self._lock:
                 live.remove_task(task)
                 if not live.tasks:

@@ -17,6 +17,7 @@ def path_flags(job: Job, extra: Mapping[Path, str] | None = None) -> list[str]:
         cache.root(): "cache",
         cache.root().resolve(): "cache",
         **{folder: f"inputs/{name}" for name, folder in job.inputs.folders.items()},
+        **{each.root: "prefix" for each in job.inputs.prefixes},
         job.plan.recipe.folder: ".",
         **(extra or {}),
     }

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from buildtool.base import parallel
+from buildtool.compile import data, openmp
 from buildtool.compile.cuda.device_code import prepare_job
 from buildtool.compile.enzyme.step import run_steps
 from buildtool.compile.model import Compiled, Job, merge
@@ -34,4 +35,8 @@ def compile_plan(
         replace(job, generated=replace(job.generated, enzyme=run_steps(job, names)))
         for job in prepared
     ]
-    return merge(parallel.map_parallel(_SYSTEMS[plan.settings.build.system], jobs))
+    return merge(parallel.map_parallel(_run, jobs))
+
+
+def _run(job: Job) -> Compiled:
+    return data.completed(job, _SYSTEMS[job.plan.settings.build.system](openmp.for_recipe(job)))

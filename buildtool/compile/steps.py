@@ -1,5 +1,6 @@
 """Compiles and links as steps of a ledger, so that each is redone only if what it read changed."""
 
+import itertools
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 from buildtool.base import cache, digests, parallel, process, progress, reads
 from buildtool.base.cache_location import prefixes
 from buildtool.base.tracing import Trace
+from buildtool.compile import advice
 from buildtool.compile.languages.model import Translator
 from buildtool.compile.model import Job
 from buildtool.freshness import ledger, tracer
@@ -37,8 +39,11 @@ class Steps:
         self._objects.update(names)
         pending = {n: u for n, u in zip(names, units, strict=True) if self._book.reuse(n) is None}
 
+        numbers = itertools.count(1)
+
         def compile_one(name: str) -> None:
-            self._book.run(name, lambda: self._compile(*pending[name], self._folder + name))
+            count = f" ({next(numbers)} of {len(pending)})" * (len(pending) > 1)
+            self._book.run(name, lambda: self._compile(*pending[name], self._folder + name, count))
 
         parallel.map_parallel(compile_one, pending, workers=parallel.slots())
         return [self._folder + name for name in names]
@@ -93,7 +98,7 @@ class Steps:
             if name.endswith((".o", ".o.text")) and name.removesuffix(".text") not in self._objects:
                 os.unlink(self._folder + name)
 
-    def _compile(self, translator: Translator, source: str, output: str) -> str:
+    def _compile(self, translator: Translator, source: str, output: str, count: str) -> str:
         trace = new_trace(self.job)
         # Where reads cannot be traced, the preprocessed text shows whether the object is right.
         text = None if trace.tracer else self._preprocessed_digest(translator, source)
@@ -103,7 +108,9 @@ class Steps:
             return ""
         toolchain, is_cxx = self.job.toolchain, translator.is_cxx
         arguments = toolchain.file_flags(Path(source), Path(output), is_cxx=is_cxx)
-        with progress.task(f"compiling {os.path.basename(source)}"), tracer.traced(trace):
+        if translator.takes_plain_files:
+            arguments = [flags.input_file(source), *flags.parse(["-o", output])]
+        with progress.task(f"compiling {os.path.basename(source)}{count}"), tracer.traced(trace):
             self._run(translator, source, arguments, is_logged=True)
         reads.note("file", output)
         if text:
@@ -129,7 +136,7 @@ class Steps:
             what=f"compiling {source}",
             cwd=self.job.plan.recipe.folder,
             env=translator.environment,
-            hint="correct the source, or the flags in the recipe.",
+            hint=advice.for_output(self.job, "correct the source, or the flags in the recipe."),
             is_logged=is_logged,
         )
 

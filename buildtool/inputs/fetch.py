@@ -1,9 +1,13 @@
 """Brings each of a plan's inputs to a local folder."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from buildtool.base import parallel
+from buildtool.base.components import Component
+from buildtool.inputs import wheel_prefix
+from buildtool.inputs.conda import packages
 from buildtool.inputs.licenses import license_files_in
 from buildtool.inputs.lock import complete_lock
 from buildtool.inputs.model import Inputs
@@ -13,23 +17,37 @@ from buildtool.plan import Plan
 from buildtool.recipe.model import Input
 
 
-def fetch_inputs(plan: Plan) -> Inputs:
-    wanted = plan.settings.inputs
-    if not wanted:
+def fetch_inputs(plan: Plan, built: Mapping[str, FetchedInput] | None = None) -> Inputs:
+    """`built` has the inputs that are recipes, which the pipeline builds first."""
+    wanted, built = plan.settings.inputs, built or {}
+    if not wanted and not plan.settings.build.tools:
         return Inputs(plan.recipe.file, {})
     lock = complete_lock(plan.recipe)
 
     def fetch(name: str) -> FetchedInput:
+        if name in built:
+            return built[name]
         request = InputRequest(plan.recipe, plan.platform.name, name)
-        return SOURCES[key_of(request.input)].fetch_input(request, lock)
+        found = SOURCES[key_of(request.input)].fetch_input(request, lock)
+        # Only an unpacked archive, and never a folder of the user's, is taken for a wheel.
+        is_archive = found.component and found.component.sha256
+        prefix = wheel_prefix.from_wheel(plan, found.folder) if is_archive else None
+        return replace(found, prefixes=(prefix,)) if prefix else found
 
     fetched = dict(zip(wanted, parallel.map_parallel(fetch, wanted, workers=4), strict=True))
-    inputs = Inputs(plan.recipe.file, {name: each.folder for name, each in fetched.items()})
-    components = tuple(
+    inputs = Inputs(
+        plan.recipe.file,
+        {name: each.folder for name, each in fetched.items()},
+        by_input={name: each.prefixes for name, each in fetched.items() if each.prefixes},
+        tools=packages.tools(plan.recipe, plan.platform.name, lock),
+    )
+    components: list[Component] = [
         replace(each.component, license_files=_license_files(inputs, name, wanted[name]))
         for name, each in fetched.items()
-    )
-    return replace(inputs, components=components)
+        if each.component
+    ]
+    components += (each for prefix in inputs.prefixes for each in prefix.dependency.components)
+    return replace(inputs, components=tuple(dict.fromkeys(components)))
 
 
 def _license_files(inputs: Inputs, name: str, source: Input) -> tuple[Path, ...]:

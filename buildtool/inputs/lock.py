@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from buildtool.base import cache, progress
+from buildtool.inputs.conda import packages
 from buildtool.inputs.lock_file import FILE, Lock, LockEntry, read_lock, write_lock
 from buildtool.inputs.request import InputRequest
 from buildtool.inputs.sources import PINNED_SOURCES, PinnedSource, key_of
@@ -24,8 +25,10 @@ def complete_lock(recipe: Recipe, *, update: bool = False, prune: bool = False) 
         for source, requests in wanted:
             missing = [request for request in requests if not source.find_pin(request, lock)]
             lock = Lock.of((*lock.entries, *source.make_pins(missing)))
+        lock = Lock.of((*lock.entries, *packages.make_tool_pins(recipe, lock)))
         if prune:
             used = {source.find_pin(each, lock) for source, requests in wanted for each in requests}
+            used.update(packages.tool_pins(recipe, lock))
             lock = Lock.of([entry for entry in lock.entries if entry in used])
         if set(lock.entries) != set(stored.entries) or (update and path.exists()):
             write_lock(lock, path)
@@ -41,7 +44,7 @@ def unpinned_inputs(recipe: Recipe) -> list[str]:
         for request in requests
         if not source.find_pin(request, stored)
     }
-    return sorted(names)
+    return sorted(names | ({"build.tools"} if packages.unpinned_tools(recipe, stored) else set()))
 
 
 def pins_used(recipe: Recipe, target: str) -> list[LockEntry]:

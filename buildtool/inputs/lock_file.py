@@ -13,6 +13,9 @@ from buildtool.base.errors import UsageError
 FORMAT = 1
 FILE = "recipe.lock"
 COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_CONDA_PACKAGE = re.compile(
+    r"[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\.(conda|tar\.bz2) [0-9a-f]{64}( python| generic)?"
+)
 _HEADER = (
     f"# Written by buildtool. Commit it; `buildtool lock --update` renews it.\nformat = {FORMAT}\n"
 )
@@ -35,7 +38,17 @@ class LockedCommit:
     commit: str
 
 
-LockEntry = LockedFile | LockedCommit
+@dataclass(frozen=True)
+class LockedEnvironment:
+    conda: tuple[str, ...]
+    platform: str
+    packages: tuple[str, ...] = ()
+    """Each is written as in `inputs.pins.conda_packages`."""
+    missing: str | None = None
+    """Why conda-forge has no answer for this platform."""
+
+
+LockEntry = LockedFile | LockedCommit | LockedEnvironment
 
 
 @dataclass(frozen=True)
@@ -43,17 +56,19 @@ class Lock:
     format: int = FORMAT
     file: tuple[LockedFile, ...] = ()
     repository: tuple[LockedCommit, ...] = ()
+    environment: tuple[LockedEnvironment, ...] = ()
 
     @classmethod
     def of(cls, entries: Collection[LockEntry]) -> "Lock":
         return cls(
             file=tuple(each for each in entries if isinstance(each, LockedFile)),
             repository=tuple(each for each in entries if isinstance(each, LockedCommit)),
+            environment=tuple(each for each in entries if isinstance(each, LockedEnvironment)),
         )
 
     @property
     def entries(self) -> tuple[LockEntry, ...]:
-        return (*self.file, *self.repository)
+        return (*self.file, *self.repository, *self.environment)
 
 
 def read_lock(path: Path) -> Lock:
@@ -70,14 +85,16 @@ def read_lock(path: Path) -> Lock:
     for repository in lock.repository:
         if not COMMIT.fullmatch(repository.commit):
             raise place.error(f"the commit of {repository.git} is malformed", hint)
+    for package in (package for each in lock.environment for package in each.packages):
+        if not _CONDA_PACKAGE.fullmatch(package):
+            raise place.error(f"the conda package {package!r} is malformed", hint)
     return lock
 
 
 def write_lock(lock: Lock, path: Path) -> None:
     document = tables.to_table(lock)
-    blocks = sorted(
-        _toml_table(key, item) for key in ("file", "repository") for item in document[key]
-    )
+    keys = ("file", "repository", "environment")
+    blocks = sorted(_toml_table(key, item) for key in keys for item in document[key])
     try:
         files.write_file(path, "\n".join((_HEADER, *blocks)))
     except OSError as error:
@@ -87,6 +104,9 @@ def write_lock(lock: Lock, path: Path) -> None:
         ) from None
 
 
-def _toml_table(name: str, table: Mapping[str, str]) -> str:
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
-    return f"[[{name}]]\n{''.join(lines)}"
+def _toml_table(name: str, table: Mapping[str, str | list[str]]) -> str:
+    def literal(key: str) -> str:
+        return json.dumps(table[key], ensure_ascii=False, indent=4 if key == "packages" else None)
+
+    lines = "".join(f"{key} = {literal(key)}\n" for key in table if table[key] != [])
+    return f"[[{name}]]\n{lines}"

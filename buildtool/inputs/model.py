@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.base import reads
 from buildtool.base.components import Component
 from buildtool.base.errors import UsageError
 from buildtool.freshness import states
+from buildtool.inputs.prefix import Prefix
 from buildtool.recipe.model import INPUT_REFERENCE
 
 _UNUSUAL = re.compile(r"/\.?(/|$)|\\")
@@ -21,6 +22,26 @@ class Inputs:
     folders: Mapping[str, Path]
     """Read-only: they are shared cache entries, or the user's own folders."""
     components: tuple[Component, ...] = ()
+    by_input: Mapping[str, tuple[Prefix, ...]] = field(default_factory=dict)
+    """For each conda package, recipe or wheel of buildtool's: its prefix, then those it needs."""
+    tools: Path | None = None
+    """The conda environment with the recipe's `build.tools`."""
+
+    @property
+    def prefixes(self) -> list[Prefix]:
+        """Each once. An input that the recipe names outranks one that only another input does."""
+        groups = self.by_input.values()
+        every = (*(group[0] for group in groups), *(p for group in groups for p in group[1:]))
+        found: dict[str, Prefix] = {}
+        for prefix in every:
+            found.setdefault(prefix.title, prefix)
+        return list(found.values())
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        """The folders in which a build system looks for dependencies."""
+        plain = (folder for name, folder in self.folders.items() if name not in self.by_input)
+        return tuple(dict.fromkeys((*plain, *(prefix.root for prefix in self.prefixes))))
 
     def expand(self, text: str) -> str:
         """Replaces each `{inputs.NAME}` in a flag or an option."""

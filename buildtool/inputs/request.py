@@ -6,6 +6,7 @@ from pathlib import Path
 from buildtool.base.components import Component
 from buildtool.base.errors import UsageError
 from buildtool.inputs.licenses import LICENSE_GLOBS
+from buildtool.inputs.prefix import Prefix
 from buildtool.recipe.model import Input, Recipe
 
 
@@ -34,5 +35,7 @@ class InputRequest:
 @dataclass(frozen=True)
 class FetchedInput:
     folder: Path
-    component: Component
-    """What the SBOM says of it."""
+    component: Component | None
+    """What the SBOM says of it, unless its prefixes do."""
+    prefixes: tuple[Prefix, ...] = ()
+    """Its own, followed by those of what it depends on."""

@@ -1,12 +1,16 @@
-"""The places that an input can come from. Each is a module, listed here under its recipe key."""
+"""The places that an input can come from. Each is a module, listed here under its recipe key.
+
+An input that is a recipe is not fetched but built, which `pipeline/stages.py` does.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from buildtool.inputs import git, path, pypi, url
+from buildtool.inputs.conda import packages
 from buildtool.inputs.lock_file import Lock, LockEntry
 from buildtool.inputs.request import FetchedInput, InputRequest
-from buildtool.recipe.model import Input
+from buildtool.recipe.model import INPUT_SOURCES, Input
 
 
 class InputSource(Protocol):
@@ -24,10 +28,10 @@ class PinnedSource(InputSource, Protocol):
         """Asks what these inputs stand for now. Several requests may share one entry."""
 
 
-PINNED_SOURCES: Mapping[str, PinnedSource] = {"pypi": pypi, "git": git}
+PINNED_SOURCES: Mapping[str, PinnedSource] = {"pypi": pypi, "git": git, "conda": packages}
 SOURCES: Mapping[str, InputSource] = {**PINNED_SOURCES, "url": url, "path": path}
 
 
 def key_of(table: Input) -> str:
     """Returns the source that an input names. The recipe's checks ensure that there is one."""
-    return next(key for key in SOURCES if getattr(table, key) is not None)
+    return next(key for key in INPUT_SOURCES if getattr(table, key) is not None)

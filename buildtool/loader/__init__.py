@@ -80,6 +80,10 @@ class Package:
         self.check_platform()
         return self.installed("include")
 
+    def data_dir(self) -> str:
+        """Data lies around the folder of the libraries, as it does in the project's own prefix."""
+        return os.path.dirname(self.path(""))
+
     def library_names(self) -> list[str]:
         builds = self.manifest["builds"]
         return list(builds[0]["libraries"] if builds else self.manifest["libraries"])
@@ -111,7 +115,8 @@ class Package:
         return override.find(self, name)
 
     def path(self, file: str) -> str:
-        return self.installed(*self.build()["folder"].split("/"), file)
+        """`file` is given from the folder of the binaries, with forward slashes."""
+        return os.path.normpath(self.installed(self.build()["folder"], file))
 
     def installed(self, *parts: str) -> str:
         """A path in the package. Raises if the package is not on disk, as when it is in a zip."""

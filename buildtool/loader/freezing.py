@@ -17,6 +17,11 @@ def hook_folders() -> list[str]:
     return [os.path.dirname(os.path.abspath(__file__))]
 
 
+def hidden_imports(package: Package) -> list[str]:
+    """The packages of the wheels that supply libraries, which are imported by name."""
+    return [wheel["import_name"] for wheel in package.manifest["wheels"]]
+
+
 def data_files(package: Package) -> list[tuple[str, str]]:
     """Each file with the folder that it gets in the application."""
     return list(dict.fromkeys([*_own_files(package), *_nvidia_files(package)]))

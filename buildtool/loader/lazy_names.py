@@ -8,14 +8,18 @@ from . import Package, errors
 
 ERRORS = ("LibraryLoadError", "MissingSymbolError", "UnsupportedPlatformError")
 _FUNCTIONS = ("diagnose", "executable_path", "include_dir", "is_available", "library_path", "load")
-LOADER_NAMES = (*ERRORS, *_FUNCTIONS)
+
+
+def loader_names(has_data: bool) -> tuple[str, ...]:
+    """The public names of a package. Only one with data has `data_dir`."""
+    return (*ERRORS, *_FUNCTIONS, *(["data_dir"] if has_data else []))
 
 
 def attribute(package: Package, name: str) -> object:
     if name in ERRORS:
         return getattr(errors, name)
     if name == "__all__":
-        return list(LOADER_NAMES)
+        return list(loader_names(package.manifest["has_data"]))
     if name in package.manifest["submodules"]:
         return importlib.import_module(f"{package.module}.{name}")
     raise AttributeError(f"module {package.module!r} has no attribute {name!r}")

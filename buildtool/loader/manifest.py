@@ -81,6 +81,22 @@ class Build(TypedDict):
     """With `${libdir}` for the absolute `folder`."""
 
 
+class OtherWheel(TypedDict):
+    """A wheel that supplies some of the libraries."""
+
+    name: str
+    import_name: str
+    version: str
+    """The one that the package was built against."""
+    requirement: str
+    limits: list[tuple[str, tuple[int, ...]]]
+    """The requirement, as comparisons with the numbers of a version."""
+    libraries: dict[str, str]
+    """For each needed file, the name that the wheel's `load` takes."""
+    cxx_runtime: str | None
+    """The C++ runtime that the two have to share."""
+
+
 class Manifest(TypedDict):
     format: int
     name: str
@@ -101,3 +117,7 @@ class Manifest(TypedDict):
     has_own_init: bool
     own_dunders: list[str]
     """The names like `__author__` that the recipe's `__init__.py` might define."""
+    has_data: bool
+    wheels: list[OtherWheel]
+    cxx_runtime: str | None
+    """Names the C++ runtime, if it is shared with other wheels. Their loaders read this too."""

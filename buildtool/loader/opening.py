@@ -45,6 +45,10 @@ def open_named(package: Package, name: str) -> Library:
     path = package.path(file)
     for each in (file, *files[file]["needs"]):
         _check(package, each, path)
+    if package.manifest["wheels"]:
+        from . import other_wheels
+
+        other_wheels.load_all(package)
     # Opened by path, these can't be replaced by a copy on LD_LIBRARY_PATH.
     others = [each for each in _possible_plugins(package) if each != file]
     dependants = [each for each in others if file in files[each]["needs"]]
@@ -75,7 +79,7 @@ def _possible_plugins(package: Package) -> list[str]:
         file
         for file, record in build["files"].items()
         if file not in build["executables"].values()
-        and (sys.platform == "win32" or (has_cuda and record["has_stubs"]))
+        and ((sys.platform == "win32" and "/" not in file) or (has_cuda and record["has_stubs"]))
         # Opening a cut-off ELF file kills the process.
         and all(_is_whole(package, each) for each in (file, *record["needs"]))
     ]
@@ -110,10 +114,22 @@ def _check(package: Package, file: str, library: str) -> None:
 
 def _try_sibling(package: Package, file: str) -> None:
     """If a failure matters, opening the library itself reports it."""
+    if _is_supplied(package, file):
+        return
     _start_cuda(package, file)
     library = try_to_open(package.path(file))
     if library and package.build()["files"][file]["has_stubs"]:
         _prepare_stubs(package, library)
+
+
+def _is_supplied(package: Package, file: str) -> bool:
+    """Whether another wheel has loaded its copy of the C++ runtime that both have to share."""
+    runtime = package.manifest["cxx_runtime"]
+    if not (runtime and f"c++-{runtime}." in file):
+        return False
+    from . import process
+
+    return process.loaded_file(process.name_in_request(file)) is not None
 
 
 def _open_explained(package: Package, path: str, has_stubs: bool) -> Library:

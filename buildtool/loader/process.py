@@ -45,6 +45,11 @@ def loaded_file(name: str) -> str | None:
     return os.path.abspath(os.fsdecode(link_map[1]))
 
 
+def name_in_request(file: str) -> str:
+    """The name by which a library that buildtool has linked asks for another."""
+    return f"@rpath/{file}" if sys.platform == "darwin" else file
+
+
 def is_same_file(one: str, other: str) -> bool:
     try:
         return os.path.samefile(one, other)

@@ -8,10 +8,13 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
+from . import other_wheels
+
 if TYPE_CHECKING:
     from . import Package
 
 _CANNOT_EXECUTE = 126
+_SEARCH_VARIABLES = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}
 
 
 def executable_path(package: Package, name: str) -> str:
@@ -41,20 +44,20 @@ def run(package: Package, name: str) -> int:
 
 
 def _environment(package: Package, path: str) -> dict[str, str]:
-    """A program has no hook, so its stubs learn of the chosen CUDA through the system's search."""
+    """A program has no loader, so it finds CUDA and other wheels through the system's search."""
     environment = dict(os.environ)
     build, search = package.build(), package.cuda_search()
     file = os.path.basename(path)
+    folders = other_wheels.folders(package)
     if search and any(
         build["files"][each]["has_stubs"] for each in (file, *build["files"][file]["needs"])
     ):
-        variable = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
-        folders = [
-            os.path.dirname(each.path) for each in search.found.values() if not each.is_default
-        ]
-        if folders:
-            listed = [*dict.fromkeys(folders), environment.get(variable, "")]
-            environment[variable] = os.pathsep.join(filter(None, listed))
+        found = search.found.values()
+        folders += [os.path.dirname(each.path) for each in found if not each.is_default]
+    if folders:
+        variable = _SEARCH_VARIABLES.get(sys.platform, "LD_LIBRARY_PATH")
+        listed = [*dict.fromkeys(folders), environment.get(variable, "")]
+        environment[variable] = os.pathsep.join(filter(None, listed))
     return environment
 
 

@@ -107,7 +107,8 @@ def _check_self_contained(recipe: Recipe) -> None:
             settings.test.script,
             *settings.build.patches,
             *settings.package.headers,
-            *(source.path for source in settings.inputs.values()),
+            *settings.package.data,
+            *(source.path or source.recipe for source in settings.inputs.values()),
             *(stub.symbols for stub in settings.stubs.values()),
             *(source for binary in settings.binaries for source in binary.sources),
         ):

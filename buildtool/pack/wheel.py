@@ -25,7 +25,7 @@ from buildtool.recipe.model import Recipe
 def wheel_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited
 ) -> list[WheelFile]:
-    recipe, test = plan.recipe, plan.settings.test
+    recipe, test, audit = plan.recipe, plan.settings.test, plan.settings.audit
     components = tuple(
         dict.fromkeys((*inputs.components, *compiled.components, *audited.components))
     )
@@ -35,9 +35,12 @@ def wheel_members(
         platform=plan.platform.name,
         libraries=package.library_paths(plan, audited),
         test=replace(
-            test, script=script.name if script else None, program=program.name if program else None
+            test,
+            script=script.name if script else None,
+            program=program.name if program else None,
+            project=None,  # The suite needs the build tree, so the wheel cannot run it.
         ),
-        audit=replace(plan.settings.audit, search_dirs=()),
+        audit=replace(audit, search_dirs=(), external=(*audit.external, *audited.from_wheels)),
     )
     dist_info = [
         *metadata.metadata_members(recipe, plan.tag),

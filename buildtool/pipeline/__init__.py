@@ -9,6 +9,7 @@ from buildtool.base.wheel_tag import FALLBACK_WHEEL
 from buildtool.pipeline import receipts
 from buildtool.pipeline.model import AUDITED_ONLY, FALLBACK, Options, Result, Task
 from buildtool.plan import make_plan
+from buildtool.recipe import graph
 from buildtool.recipe.model import Recipe
 
 
@@ -16,10 +17,29 @@ def build(recipes: Sequence[Recipe], patterns: Sequence[str], options: Options) 
     """Builds for the platforms that `patterns` select, or for this machine's.
 
     A platform that a recipe excludes fails if it was named, and is skipped if a glob matched it.
+    A recipe whose wheel another one needs is built too, and first.
     """
     chosen = platforms.select(patterns) or [platforms.host()]
     words = [word for pattern in patterns for word in pattern.split(",")]
     named = platforms.select(w for w in words if len(platforms.matching(w)) == 1)
+    recipes = graph.with_shared_inputs(recipes) if options.needed_wheels else recipes
+    waves = graph.in_waves(recipes)
+    results = [result for wave in waves for result in _build_wave(wave, chosen, named, options)]
+
+    if options.fallback and options.format == "wheel":
+        built = {result.recipe for result in results if result.file}
+        with_fallback = (r for r in recipes if r.common.build.fallback and r.name in built)
+        results += _make_all([(recipe, FALLBACK) for recipe in with_fallback], options)
+    recipe_order, order = [r.name for r in recipes], [*(p.name for p in chosen), FALLBACK]
+    return sorted(results, key=lambda r: (recipe_order.index(r.recipe), order.index(r.platform)))
+
+
+def _build_wave(
+    recipes: Sequence[Recipe],
+    chosen: Sequence[platforms.Platform],
+    named: Sequence[platforms.Platform],
+    options: Options,
+) -> list[Result]:
     results: list[Result] = []
     work: list[tuple[Recipe, str]] = []
     for recipe in recipes:
@@ -31,14 +51,7 @@ def build(recipes: Sequence[Recipe], patterns: Sequence[str], options: Options) 
             Result(recipe.name, recipe.version, n, "skipped", detail=r) for n, r in skipped.items()
         )
         work += ((recipe, platform.name) for platform in chosen if platform.name not in skipped)
-    results += _make_all(work, options)
-
-    if options.fallback and options.format == "wheel":
-        built = {result.recipe for result in results if result.file}
-        with_fallback = (r for r in recipes if r.common.build.fallback and r.name in built)
-        results += _make_all([(recipe, FALLBACK) for recipe in with_fallback], options)
-    recipe_order, order = [r.name for r in recipes], [*(p.name for p in chosen), FALLBACK]
-    return sorted(results, key=lambda r: (recipe_order.index(r.recipe), order.index(r.platform)))
+    return results + _make_all(work, options)
 
 
 def _reason_to_skip(recipe: Recipe, platform: platforms.Platform, options: Options) -> str | None:
@@ -73,13 +86,15 @@ def _prepare(recipe: Recipe, target: str, options: Options) -> Task | Result:
                 options.launcher,
                 rebuilds=options.rebuild,
             )
+            plan = replace(plan, tests_project=options.test and bool(plan.settings.test.project))
         wheel = options.out / recipe.wheel_name(plan.tag if plan else FALLBACK_WHEEL)
         key = receipts.key(recipe, plan, wheel)
     except BuildtoolError as error:
         return replace(result, error=error)
     logs = cache_location.root() / "logs" / f"{recipe.name}-{digests.digest(recipe.file)[:8]}"
     result = replace(result, log=logs / f"{target}.log")
-    if options.format == "wheel" and not options.rebuild and receipts.is_current(key):
+    needs_stages = options.rebuild or (plan and plan.tests_project)
+    if options.format == "wheel" and not needs_stages and receipts.is_current(key):
         result = replace(result, status="up-to-date", file=wheel, checked=AUDITED_ONLY)
         if not options.test:
             return result

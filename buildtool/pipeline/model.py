@@ -25,6 +25,8 @@ class Options:
     fallback: bool = True
     """Whether to write the fallback wheel of the recipes that have one."""
     rebuild: bool = False
+    needed_wheels: bool = True
+    """Whether to write the wheels that supply some of a recipe's libraries too."""
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,14 @@ from buildtool.base.reads import Read
 from buildtool.base.resources import ALL_CODE, PACKAGE_DIR
 from buildtool.freshness import states
 from buildtool.plan import Plan
+from buildtool.recipe import graph
 from buildtool.recipe.model import Recipe
 
 
 def key(recipe: Recipe, plan: Plan | None, wheel: Path) -> str:
     target = plan and (plan.platform, plan.toolchain)
     variables = [os.environ.get(name) for name in ("SOURCE_DATE_EPOCH", NO_TRACING_VARIABLE)]
-    return digests.digest(_own_code(), recipe, target, wheel, variables)
+    return digests.digest(_own_code(), recipe, graph.all_inputs(recipe), target, wheel, variables)
 
 
 def is_current(receipt_key: str) -> bool:

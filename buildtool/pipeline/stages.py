@@ -1,10 +1,12 @@
 """The stages, in order, from a plan to a wheel."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from buildtool.audit import audit_wheel
 from buildtool.audit.build import audit_build
-from buildtool.base import parallel, reads
+from buildtool.base import parallel, progress, reads
+from buildtool.compile.model import Compiled
 from buildtool.compile.stage import compile_plan
 from buildtool.freshness import states
 from buildtool.generate.model import Generated
@@ -12,9 +14,10 @@ from buildtool.generate.stage import generate
 from buildtool.inputs.fetch import fetch_inputs
 from buildtool.inputs.lock import lock_path
 from buildtool.inputs.model import Inputs
-from buildtool.pack import provenance, wheel
-from buildtool.plan import Plan
-from buildtool.recipe import project
+from buildtool.inputs.request import FetchedInput
+from buildtool.pack import as_input, provenance, wheel
+from buildtool.plan import Plan, make_plan
+from buildtool.recipe import graph, project
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import choice
 from buildtool.toolchain.model import Toolchain
@@ -22,15 +25,8 @@ from buildtool.toolchain.model import Toolchain
 
 def make_wheel(plan: Plan, path: Path) -> None:
     """What the stages read goes into the caller's recording."""
-    project.metadata(plan.recipe)
-    # Prebuilt files need no compiler, so a missing one must not matter.
-    is_prebuilt = plan.settings.build.system == "prebuilt"
-    toolchain = choice.embedded(plan.platform)
-    if not is_prebuilt:
-        toolchain = choice.create(plan.toolchain, plan.platform, plan.launcher)
     with reads.recording() as recording:
-        inputs, generated = _prepare(plan, None if is_prebuilt else toolchain)
-        compiled = compile_plan(plan, toolchain, inputs, generated)
+        toolchain, inputs, compiled = _compile(plan)
         audited = audit_build(plan, toolchain, inputs, compiled)
         members = wheel.wheel_members(plan, inputs, compiled, audited)
         built_from = provenance.record(
@@ -51,11 +47,38 @@ def make_fallback(recipe: Recipe, path: Path) -> None:
     audit_wheel(path)
 
 
+def _compile(plan: Plan) -> tuple[Toolchain, Inputs, Compiled]:
+    project.metadata(plan.recipe)
+    # Prebuilt files need no compiler, so a missing one must not matter.
+    is_prebuilt = plan.settings.build.system == "prebuilt"
+    toolchain = choice.embedded(plan.platform)
+    if not is_prebuilt:
+        toolchain = choice.create(plan.toolchain, plan.platform, plan.launcher)
+    inputs, generated = _prepare(plan, None if is_prebuilt else toolchain)
+    return toolchain, inputs, compile_plan(plan, toolchain, inputs, generated)
+
+
+def _build_input(user: Plan, name: str) -> FetchedInput:
+    """Builds an input that is a recipe. If it is shared, the result is what its own wheel has."""
+    recipe, platform = graph.recipe_of(user.recipe, name, user.settings.inputs[name]), user.platform
+    reads.file(recipe.file)
+    plan = make_plan(recipe, platform, user.toolchain, user.launcher, rebuilds=user.rebuilds)
+    if not user.recipe.requirement_on(recipe.name):
+        # It goes into the same wheel as its user, so the two can always share a C++ runtime.
+        own = replace(plan.settings, package=replace(plan.settings.package, cxx_interface=True))
+        recipe = replace(recipe, by_platform={**recipe.by_platform, platform.name: own})
+    plan = replace(plan, recipe=recipe, is_input=True)
+    progress.note(f"building the input {recipe.name} {recipe.version}")
+    _, inputs, compiled = _compile(plan)
+    return as_input.lay_out(user, plan, inputs, compiled)
+
+
 def _prepare(plan: Plan, toolchain: Toolchain | None) -> tuple[Inputs, list[Generated]]:
     """On a cold cache, the toolchain's runtime is compiled while the inputs are downloaded."""
 
     def fetch_and_generate() -> tuple[Inputs, list[Generated]]:
-        inputs = fetch_inputs(plan)
+        names = (name for name, source in plan.settings.inputs.items() if source.recipe)
+        inputs = fetch_inputs(plan, {name: _build_input(plan, name) for name in names})
         states.observe("locked", lock_path(plan.recipe))
         return inputs, [generate(plan, inputs, major) for major in plan.cuda_majors]
 

@@ -11,6 +11,7 @@ from buildtool.base.errors import BuildtoolError, TestError, from_os_error
 from buildtool.pack.conda import pack_conda
 from buildtool.pipeline import receipts, stages
 from buildtool.pipeline.model import AUDITED_ONLY, Options, Result, Task
+from buildtool.running.runners import can_run
 
 
 def run_all(tasks: Sequence[Task], options: Options) -> list[Result]:
@@ -29,7 +30,7 @@ def _run(task: Task, options: Options) -> Result:
     try:
         with progress.scope(task.plan.platform.name if task.plan else "fallback", task.log):
             is_current = task.result.status == "up-to-date"
-            result = _tested(task.wheel, task.result) if is_current else _make(task, options)
+            result = _tested(task.wheel, task, task.result) if is_current else _make(task, options)
     except (BuildtoolError, OSError) as error:
         failure = error if isinstance(error, BuildtoolError) else from_os_error(error)
         result = replace(task.result, status="failed", file=None, checked=None, error=failure)
@@ -49,7 +50,7 @@ def _make(task: Task, options: Options) -> Result:
         found = receipts.settled(recording.reads, task.started_ns)
         if options.test:
             try:
-                result = _tested(staged, result)
+                result = _tested(staged, task, result)
             except TestError as error:
                 files.move_file(staged, kept := task.log.with_name(staged.name))
                 message = f"{error.message}\n  The wheel was kept as {kept}"
@@ -64,6 +65,10 @@ def _make(task: Task, options: Options) -> Result:
     return result
 
 
-def _tested(wheel: Path, result: Result) -> Result:
-    verdict = testing.test_wheel(wheel)
-    return replace(result, checked=verdict.level, detail=verdict.detail)
+def _tested(wheel: Path, task: Task, result: Result) -> Result:
+    verdict = testing.test_wheel(wheel, neighbours=task.wheel.parent)
+    detail = verdict.detail
+    if task.plan and task.plan.tests_project:
+        has_run = can_run(task.plan.platform)
+        detail += f"; the project's own tests {'passed' if has_run else 'cannot run here'}"
+    return replace(result, checked=verdict.level, detail=detail)

@@ -18,6 +18,7 @@ from buildtool.publish.model import (
     Release,
     conflict,
 )
+from buildtool.publish.needed_wheels import check_needed_wheels
 from buildtool.publish.pypi_rules import check_pypi_rules
 from buildtool.publish.regressions import regressions
 from buildtool.publish.releases import read_distribution, read_releases, version_of
@@ -42,6 +43,7 @@ def publish(folder: Path, index: Index, *, dry_run: bool = False) -> list[Publis
             with progress.task(f"auditing {wheel.path.name}"):
                 audit_wheel(wheel.path)
     check_pypi_rules(releases, is_pypi=index.is_pypi)
+    check_needed_wheels(releases, index)
 
     wanted = [file for release in releases for file in _absent(release.files, index)]
     for release in releases:

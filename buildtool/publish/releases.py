@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from packaging.metadata import parse_email
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
@@ -32,7 +33,7 @@ _UNREADABLE = (*DAMAGED_ARCHIVE, OSError)
 
 
 def read_releases(folder: Path) -> list[Release]:
-    """One release for each project."""
+    """One release for each project, in the order of upload."""
     paths = sorted(
         path
         for pattern in ("*.whl", "*.tar.gz")
@@ -46,7 +47,27 @@ def read_releases(folder: Path) -> list[Release]:
     by_project = defaultdict(list)
     for file in parallel.map_parallel(read_distribution, paths):
         by_project[file.project].append(file)
-    return [_release(project, files) for project, files in by_project.items()]
+    return _in_order([_release(project, files) for project, files in by_project.items()])
+
+
+def requirements_of(release: Release) -> list[Requirement]:
+    """What every installation of it needs. PyPI's rules report a malformed requirement."""
+    found = []
+    for text in parse_email(release.files[0].metadata)[0].get("requires_dist", ()):
+        with suppress(InvalidRequirement):
+            found.append(Requirement(text))
+    return [each for each in found if "extra" not in str(each.marker)]
+
+
+def _in_order(releases: list[Release]) -> list[Release]:
+    """Puts each after those that it needs, so that no user ever sees it without them."""
+    needs = {r.project: {canonicalize_name(e.name) for e in requirements_of(r)} for r in releases}
+    ordered: list[Release] = []
+    while pending := [each for each in releases if each not in ordered]:
+        names = {each.project for each in pending}
+        ready = (each for each in pending if not needs[each.project] & (names - {each.project}))
+        ordered.append(next(ready, pending[0]))
+    return ordered
 
 
 def version_of(name: str) -> Version | None:

@@ -8,13 +8,15 @@ from typing import TypeVar
 from buildtool.base import tables
 from buildtool.base.errors import UsageError, suggest
 from buildtool.base.tables import Place
-from buildtool.recipe.model import INPUT_REFERENCE, Binary, Input, Library, Settings
+from buildtool.recipe.model import INPUT_REFERENCE, INPUT_SOURCES, Binary, Input, Library, Settings
 
 _Binary = TypeVar("_Binary", bound=Binary)
 
 # Names end up in file names and in generated C, CMake and shell.
 _FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}")
 _EXPORT_GLOB = re.compile(r"[A-Za-z0-9_$.@*?\[\]!-]+")
+# A name, and then perhaps a version and a build. It has no channel and no address.
+_CONDA_SPEC = re.compile(r"\s*\w[\w.+-]*([ =<>!~][\w.*+,| =<>!~-]*)?", re.ASCII)
 _EXTENSION_MODULE = "PyInit_"
 
 
@@ -67,6 +69,10 @@ def _checked(settings: Settings, place: Place) -> Settings:
                 raise (place / table / index).error(f"repeats '{binary.name}'", "rename one.")
             _check_binary(binary, settings, place / table / index)
     _check_build(settings, place / "build")
+    if settings.test.project and settings.build.system not in ("cmake", "meson", "script"):
+        raise (place / "test.project").error(
+            f'has no effect with system = "{settings.build.system}"', "use test.script."
+        )
     for text in _texts(tables.to_table(settings)):
         for name in INPUT_REFERENCE.findall(text):
             if name not in settings.inputs:
@@ -82,6 +88,7 @@ def _tidied(binary: _Binary) -> _Binary:
         binary,
         name=binary.name.strip(),
         links=_names(binary.links),
+        uses=_names(binary.uses),
         stubs=_names(binary.stubs),
         enzyme=_names(binary.enzyme),
     )
@@ -107,6 +114,8 @@ def _check_build(settings: Settings, place: Place) -> None:
     ):
         if number is not None and number <= 0:
             raise (place / key).error(f"can't be {number}", "use a positive number.")
+    for index, spec in enumerate(build.tools):
+        _check_conda_spec(spec, place / "tools" / index)
     if build.script is not None and build.system != "script":
         raise (place / "script").error("has no effect", 'set system = "script", or remove it.')
     if build.system == "sources":
@@ -119,8 +128,12 @@ def _check_build(settings: Settings, place: Place) -> None:
 
 
 def _check_input(source: Input, place: Place) -> None:
-    if [source.pypi, source.url, source.git, source.path].count(None) != 3:
-        raise place.error("must have exactly one of pypi, url, git and path", "choose one.")
+    if sum(getattr(source, key) is not None for key in INPUT_SOURCES) != 1:
+        raise place.error(f"must have exactly one of {', '.join(INPUT_SOURCES)}", "choose one.")
+    if source.conda is not None:
+        _check_conda_spec(source.conda, place / "conda")
+    if source.only and (source.conda or source.recipe):
+        raise (place / "only").error("has no effect", "remove it; only archives are unpacked.")
     for key, partner in (("url", "sha256"), ("git", "rev")):
         if (getattr(source, key) is None) != (getattr(source, partner) is None):
             raise place.error(f"needs {key} and {partner} together", "add the missing one.")
@@ -134,6 +147,13 @@ def _check_input(source: Input, place: Place) -> None:
         raise (place / "wheel-platform").error("has no effect", 'it needs pypi and kind = "wheel".')
 
 
+def _check_conda_spec(spec: str, place: Place) -> None:
+    if not _CONDA_SPEC.fullmatch(spec):
+        raise place.error(
+            f"{spec!r} does not name a package of conda-forge", 'write it like "bzip2 >=1.0".'
+        )
+
+
 def _check_binary(binary: Binary, settings: Settings, place: Place) -> None:
     _check_name(binary.name, place)
     if settings.build.system == "sources":
@@ -143,11 +163,17 @@ def _check_binary(binary: Binary, settings: Settings, place: Place) -> None:
             )
         if not (binary.sources or binary.enzyme):
             raise place.error("has no sources", 'add some, as in sources = ["src/*.c"].')
-    elif binary.sources:
+    elif binary.sources and settings.build.system == "prebuilt":
         raise (place / "sources").error(
-            f'has no effect with system = "{settings.build.system}"',
-            'name what it installs instead, as in file = "**/*hello*".',
+            'has no effect with system = "prebuilt"',
+            'name the built file instead, as in file = "**/*hello*".',
         )
+    for name in binary.uses:
+        if name not in settings.inputs:
+            raise (place / "uses").error(
+                f"names no input '{name}'",
+                _define_or_respell(name, settings.inputs, f"an [inputs.{name}] table"),
+            )
     for step in binary.enzyme:
         if step not in settings.enzyme:
             raise (place / "enzyme").error(

@@ -1,6 +1,7 @@
 """Reads a recipe file, and works out its settings for every platform."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from buildtool.base import platforms, tables
 from buildtool.base.errors import UsageError, suggest
 from buildtool.base.tables import Place
 from buildtool.recipe import checks, find, project
-from buildtool.recipe.model import FORMAT, Recipe, Settings
+from buildtool.recipe.model import FORMAT, INPUT_SOURCES, Recipe, Settings
 
 OWN_KEYS = ("format", "project", "version", "platform")
 """The top-level keys that are not part of `Settings`."""
@@ -66,12 +67,25 @@ def _apply_overrides(common: Settings, overrides: object, place: Place) -> dict[
     for pattern, table in tables.parse(dict, overrides, place / "platform").items():
         override_place = place / "platform" / json.dumps(pattern, ensure_ascii=False)
         for name in _names(pattern, override_place):
-            result[name] = tables.overlay(result[name], table, override_place)
+            base = _without_replaced_inputs(result[name], table)
+            result[name] = tables.overlay(base, table, override_place)
             if result[name].build.fallback != common.build.fallback:
                 raise (override_place / "build.fallback").error(
                     "can't differ by platform", "set it in [build]."
                 )
     return result
+
+
+def _without_replaced_inputs(settings: Settings, override: object) -> Settings:
+    """An override that gives an input another kind of source replaces the whole input."""
+    kept = dict(settings.inputs)
+    for key, inputs in override.items() if isinstance(override, dict) else ():
+        is_inputs = tables.keyword(key) == "inputs" and isinstance(inputs, dict)
+        for name, table in inputs.items() if is_inputs else ():
+            given = map(tables.keyword, table) if name in kept and isinstance(table, dict) else ()
+            if any(each in INPUT_SOURCES and getattr(kept[name], each) is None for each in given):
+                del kept[name]
+    return replace(settings, inputs=kept)
 
 
 def _reason_against(name: str, settings: Settings, place: Place) -> str | None:

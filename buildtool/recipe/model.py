@@ -15,6 +15,7 @@ from buildtool.recipe.enzyme import Enzyme
 
 FORMAT = 1
 INPUT_REFERENCE = re.compile(r"\{inputs\.([^{}]*)\}")
+INPUT_SOURCES = ("pypi", "url", "git", "path", "conda", "recipe")
 
 BuildSystem = Literal["sources", "cmake", "meson", "bazel", "script", "prebuilt"]
 
@@ -43,6 +44,10 @@ class Build:
     """Shell commands that install into `$PREFIX`. The default runs configure and make."""
     targets: tuple[str, ...] = ()
     """What cmake, meson or bazel builds, if not everything."""
+    tools: tuple[str, ...] = ()
+    """Programs from conda-forge for the build machine, such as "nasm" or "bison >=3.8"."""
+    openmp: bool | None = None
+    """`true` compiles with OpenMP. By default, a project that looks for OpenMP finds it."""
     cpu_features: tuple[str, ...] = ()
     """CPU features that the code needs, such as "avx2". The loader checks them first."""
     size_budget_mib: int | None = None
@@ -67,6 +72,10 @@ class Input:
     """A commit, tag or branch. The lock file pins it to a commit."""
     path: str | None = None
     """A local folder or archive."""
+    conda: str | None = None
+    """A package from conda-forge, such as "libpng >=1.6"."""
+    recipe: str | None = None
+    """Another recipe, or its folder. It is built first."""
     only: tuple[str, ...] = ()
     """Globs: unpack only these members of the archive."""
     license_files: tuple[str, ...] = ()
@@ -92,7 +101,7 @@ class Binary:
     name: str
     """The file's name without prefix or suffix: `hello` for `libhello.so`."""
     sources: tuple[str, ...] = ()
-    """C, C++, assembly and CUDA files, for `system = "sources"`."""
+    """C, C++, assembly, NASM, CUDA and resource files. Other systems link them in as well."""
     file: str | None = None
     """For the other systems: a glob in what they install."""
     include_dirs: tuple[str, ...] = ()
@@ -103,10 +112,14 @@ class Binary:
     """Further flags for C++ files."""
     cudaflags: tuple[str, ...] = ()
     """Further flags for `.cu` files, in nvcc's syntax."""
+    nasmflags: tuple[str, ...] = ()
+    """Flags for `.asm` files, in NASM's syntax."""
     ldflags: tuple[str, ...] = ()
     """Flags for the link."""
     links: tuple[str, ...] = ()
     """Libraries of this recipe to link against, which must be listed earlier."""
+    uses: tuple[str, ...] = ()
+    """Inputs whose headers and libraries it is built against."""
     stubs: tuple[str, ...] = ()
     """Lazy-loading stubs: catalogue names, or `[stubs.NAME]` tables."""
     enzyme: tuple[str, ...] = ()
@@ -125,6 +138,10 @@ class Package:
     """A folder of Python code that is placed beside the loader."""
     headers: tuple[str, ...] = ()
     """Headers, or folders of them, for `include_dir()`. Default: those that the build installs."""
+    data: tuple[str, ...] = ()
+    """Globs for files that the project installs, which `data_dir()` then finds."""
+    cxx_interface: bool = False
+    """Whether other wheels may call its libraries in C++, and so have to share its runtime."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +166,8 @@ class Test:
     """A C file that is linked against the wheel and run, for targets that have no Python here."""
     timeout: int = 900
     """Seconds."""
+    project: bool | None = None
+    """Whether `build --test` also runs the project's ctest, meson test or make check."""
 
 
 @dataclass(frozen=True)
@@ -195,6 +214,15 @@ class Recipe:
     @property
     def import_name(self) -> str:
         return import_name(self.name)
+
+    def requirement_on(self, project_name: str) -> str | None:
+        """The entry of `project.dependencies` that names another wheel, if there is one."""
+        listed = self.project.get("dependencies")
+        for text in listed if isinstance(listed, list) else ():
+            found = re.match(r"\s*([\w.-]+)", str(text))
+            if found and import_name(found[1]) == import_name(project_name):
+                return str(text)
+        return None
 
     def wheel_name(self, tag: WheelTag) -> str:
         return f"{self.import_name}-{self.version}-{tag}.whl"

@@ -1,24 +1,27 @@
 """`buildtool init`: writes a recipe for the project in a folder."""
 
-from dataclasses import dataclass
+import glob
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from buildtool.base import files, tables
 from buildtool.base.errors import UsageError
 from buildtool.recipe.find import PYPROJECT_FILE, RECIPE_FILE, tool_table
-from buildtool.scaffold import build_files, cuda_use, loose_files
+from buildtool.scaffold import (
+    build_files,
+    cmake_files,
+    cuda_use,
+    identity,
+    loose_files,
+    make_files,
+    needs,
+)
 from buildtool.scaffold.draft import Draft, Project, render
 
 _STARTER = Path(__file__).with_name("starter.c")
-_READERS = (
-    build_files.cmake,
-    build_files.meson,
-    build_files.bazel,
-    build_files.make,
-    loose_files.sources,
-    loose_files.prebuilt,
-    loose_files.programs,
-)
+_BUILD_FILES = ("CMakeLists.txt", "meson.build", "configure", "configure.ac", "Makefile")
+_SYSTEM_READERS = (cmake_files.cmake, build_files.meson, build_files.bazel, make_files.make)
+_LOOSE_READERS = (loose_files.sources, loose_files.prebuilt, loose_files.programs)
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,35 @@ class Scaffolded:
 def scaffold(folder: Path) -> Scaffolded:
     """Never replaces a file. A folder with no project gets a small one."""
     _refuse_if_has_recipe(folder)
-    written = []
-    if (draft := _draft(folder)) is None:
+    written, project = [], Project.at(folder)
+    if (draft := _draft(project)) is None:
         written.append(_create(folder / "hello.c", _STARTER.read_text(encoding="utf-8")))
         draft = Draft("sources", ({"name": "hello", "sources": ["hello.c"]},))
-    written.append(_create(folder / RECIPE_FILE, render(draft, folder.resolve().name)))
+    draft = needs.with_needs(identity.with_identity(draft, project), project)
+    written.append(_create(folder / RECIPE_FILE, render(draft)))
     return Scaffolded(tuple(written), draft)
 
 
-def _draft(folder: Path) -> Draft | None:
-    project = Project.at(folder)
-    draft = next(filter(None, (read(project) for read in _READERS)), None)
+def _draft(project: Project) -> Draft | None:
+    readers = (*_SYSTEM_READERS, _in_subfolder, *_LOOSE_READERS)
+    draft = next(filter(None, (read(project) for read in readers)), None)
     return draft and cuda_use.with_stubs(draft, project)
+
+
+def _in_subfolder(project: Project) -> Draft | None:
+    """A Python package may keep all of its native code, with a build system, in one folder."""
+    folder = next((path.parent for path in project.named(*_BUILD_FILES) if path.parent.name), None)
+    sources = project.with_suffix(*loose_files.SOURCE_SUFFIXES)
+    if folder is None or not all(path.is_relative_to(folder) for path in sources):
+        return None
+    inner = Project.at(project.folder / folder)
+    draft = next(filter(None, (read(inner) for read in _SYSTEM_READERS)), None)
+    return draft and replace(
+        draft,
+        build={"source": str(folder), **draft.build},
+        headers=tuple(f"{glob.escape(str(folder))}/{name}" for name in draft.headers),
+        guesses=(f"that {folder} is the project to build", *draft.guesses),
+    )
 
 
 def _refuse_if_has_recipe(folder: Path) -> None:

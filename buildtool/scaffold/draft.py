@@ -7,16 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from packaging.version import InvalidVersion, Version
-
 from buildtool.base import text
 from buildtool.base.errors import UsageError
 from buildtool.base.source_tree import source_files
 from buildtool.recipe.model import BuildSystem
 
-Table = Mapping[str, str | Sequence[str] | Sequence[int] | dict[str, bool]]
+Table = Mapping[str, str | bool | Sequence[str] | Sequence[int] | dict[str, bool]]
 
-_FIRST_VERSION = "0.1.0"
+_NAME_AND_VERSION = re.compile(r"(.+?)[-_]v?(\d+(?:\.\d+)+)(?:[-+.~_].*|[a-z]+\d*)?")
 _NOT_THE_LIBRARY = re.compile(
     r"\..*|(tests?|testing|examples?|samples?|demos?|bench(marks?)?|fuzz\w*|docs?|dist|build.*)",
     re.IGNORECASE,
@@ -35,6 +33,17 @@ class Project:
         kept = (p for p in found if not any(map(_NOT_THE_LIBRARY.fullmatch, p.parts[:-1])))
         return cls(folder, tuple(sorted(kept, key=lambda path: (len(path.parts), path))))
 
+    @property
+    def stem(self) -> str:
+        """The folder's name, without the version that an unpacked archive has in it."""
+        found = _NAME_AND_VERSION.fullmatch(self.folder.resolve().name)
+        return found[1] if found else self.folder.resolve().name
+
+    @property
+    def version_in_name(self) -> str:
+        found = _NAME_AND_VERSION.fullmatch(self.folder.resolve().name)
+        return found[2] if found else ""
+
     def has(self, *names: str) -> bool:
         return any((self.folder / name).is_file() for name in names)
 
@@ -50,6 +59,14 @@ class Project:
 
 
 @dataclass(frozen=True)
+class Need:
+    """A package or a program that a project asks for, by the name that the project uses."""
+
+    name: str
+    is_required: bool
+
+
+@dataclass(frozen=True)
 class Draft:
     system: BuildSystem
     libraries: tuple[Table, ...]
@@ -58,8 +75,19 @@ class Draft:
     build: Table = field(default_factory=dict)
     headers: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    """What was guessed, and should be checked."""
+    """What may keep the recipe from working."""
     executables: tuple[Table, ...] = ()
+    license: str = ""
+    data: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    """The conda package of each input."""
+    optional_inputs: Mapping[str, str] = field(default_factory=dict)
+    """These are written as comments."""
+    overrides: Mapping[str, Table] = field(default_factory=dict)
+    """Further tables, by their headings."""
+    guesses: tuple[str, ...] = ()
+    """What was inferred, and from what."""
 
 
 def file_stem(name: str) -> str:
@@ -68,36 +96,45 @@ def file_stem(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.+]+", "-", plain)[:80].strip("-_.").lstrip("-_.+") or "library"
 
 
-def render(draft: Draft, folder_name: str) -> str:
-    name = re.sub(r"[-_.]+", "-", file_stem((draft.name or folder_name).replace("+", "x"))).lower()
-    # The suffix keeps it from shadowing a Python module, such as zlib.
-    name = f"{'lib' * name[0].isdigit()}{name.removesuffix('-native')}-native"
+def without_lib(name: str) -> str:
+    """A library's name for a project's. Its file gets the prefix again."""
+    return file_stem(re.sub(r"^lib(?![-_]|rary)(?=..)", "", name))
+
+
+def project_name(name: str) -> str:
+    """The suffix keeps it from shadowing a Python module."""
+    name = re.sub(r"[-_.]+", "-", file_stem(name.replace("+", "x"))).lower()
+    return f"{'lib' * name[0].isdigit()}{name.removesuffix('-native')}-native"
+
+
+def render(draft: Draft) -> str:
+    about = {"name": project_name(draft.name), "version": draft.version, "license": draft.license}
+    package: Table = {"headers": draft.headers, "data": draft.data}
     tables: list[tuple[str, Table]] = [
-        ("[project]", {"name": name, "version": _version(draft.version)}),
+        ("[project]", about),
+        *((f"[inputs.{name}]", {"conda": package}) for name, package in draft.inputs.items()),
         ("[build]", {"system": draft.system, **draft.build}),
         *(("[[library]]", library) for library in draft.libraries),
         *(("[[executable]]", program) for program in draft.executables),
+        ("[package]", package),
+        *draft.overrides.items(),
     ]
-    if draft.headers:
-        tables.append(("[package]", {"headers": draft.headers}))
-    return "\n".join(f"{title}\n{''.join(_lines(table))}" for title, table in tables)
+    bodies = ((title, "".join(_lines(table))) for title, table in tables)
+    blocks = [f"{title}\n{body}" for title, body in bodies if body]
+    if optional := draft.optional_inputs.items():
+        lines = (f'# [inputs.{name}]\n# conda = "{package}"\n' for name, package in optional)
+        blocks.append(f"# The project can use these too:\n{''.join(lines)}")
+    return "\n".join(blocks)
 
 
 def _lines(table: Table) -> Iterable[str]:
-    for key, value in table.items():
+    for key, value in (item for item in table.items() if item[1] not in ("", ())):
         if isinstance(value, dict):
             literal = f"{{ {', '.join(f'{k} = {json.dumps(v)}' for k, v in value.items())} }}"
         else:
             # JSON's strings and arrays are TOML's too, but for this one character.
             literal = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
         yield f"{key} = {literal.encode(errors='replace').decode()}\n"
-
-
-def _version(stated: str) -> str:
-    try:
-        return Version(stated).public
-    except InvalidVersion:
-        return _FIRST_VERSION
 
 
 def _leniently(path: Path) -> str:

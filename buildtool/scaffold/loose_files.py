@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from buildtool.base import platforms
 from buildtool.binary.formats import format_of
 from buildtool.binary.read import read_binary
-from buildtool.scaffold.draft import Draft, Project, Table, file_stem
+from buildtool.scaffold.draft import Draft, Project, Table, file_stem, without_lib
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".S")
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh")
@@ -26,7 +26,7 @@ def sources(project: Project) -> Draft | None:
     public = [path for path in headers if path.parts[0] == "include"]
     folders = dict.fromkeys("include" if path in public else str(path.parent) for path in headers)
     library: dict[str, str | list[str]] = {
-        "name": file_stem(project.folder.resolve().name),
+        "name": without_lib(next((p.stem for p in project.with_suffix(".def")), project.stem)),
         "sources": _globs(chosen, everything),
     }
     if folders:

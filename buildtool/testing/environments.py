@@ -14,8 +14,8 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from buildtool.base import files, process
 from buildtool.base.platforms import Platform
 from buildtool.inputs import pip_config
+from buildtool.running.runners import DEFAULT_TIMEOUT, Runner, runner_for
 from buildtool.testing import layers, pythons, resolution
-from buildtool.testing.runners import DEFAULT_TIMEOUT, Runner, runner_for
 
 _PIP_TIMEOUT = 1800
 _INSTALL_ALONE = ("install", "--no-deps", "--no-compile")

@@ -1,24 +1,30 @@
 """Tests a wheel's libraries from a C program, which needs no Python for the target."""
 
+import shutil
 from pathlib import Path
 
+from buildtool.base import cache
 from buildtool.base.errors import CompileError, TestError
 from buildtool.base.platforms import Platform
 from buildtool.inputs.unpack import unpack
+from buildtool.inputs.wheel_prefix import read_manifest
 from buildtool.pack.description import TEST_PREFIX, Description
+from buildtool.running.runners import Runner
 from buildtool.testing.pythons import SCRIPTS
-from buildtool.testing.runners import Runner
 from buildtool.toolchain import choice, oneshot
 from buildtool.toolchain.flags import is_cxx, parse
 
 _HINT = "correct the library or its test, and build again."
 
 
-def check(wheel: Path, description: Description, runner: Runner, work: Path) -> str:
+def check(
+    wheel: Path, description: Description, runner: Runner, work: Path, neighbours: Path
+) -> str:
     """Runs the recipe's program, or else loads every library. Returns what was done."""
     tree, test, platform = work / "wheel", description.test, runner.platform
     tree.mkdir()
     unpack(wheel, wheel.name, tree)
+    others = _unpack_needed(tree, description.import_name, wheel, neighbours)
     program = work / platform.executable_name("test")
     # One set of libraries for each CUDA major, each in a process of its own.
     for names in list(zip(*description.libraries.values(), strict=False)) or [()]:
@@ -33,7 +39,7 @@ def check(wheel: Path, description: Description, runner: Runner, work: Path) -> 
             [program] if test.program else [program, *libraries],
             cwd=work,
             env={"LD_BIND_NOW": "1"},
-            library_path=[library.parent for library in libraries[:1] if test.program],
+            library_path=[*(library.parent for library in libraries[:1] if test.program), *others],
             timeout=test.timeout,
             what=f"{f'{test.program} on' if test.program else 'loading'} {wheel.name} {runner.how}",
             hint=_HINT,
@@ -41,6 +47,25 @@ def check(wheel: Path, description: Description, runner: Runner, work: Path) -> 
     return (
         f"{test.program} passed" if test.program else f"loaded {', '.join(description.libraries)}"
     )
+
+
+def _unpack_needed(tree: Path, package: str, wheel: Path, neighbours: Path) -> list[Path]:
+    """Adds the wheels that supply some of a package's libraries, and returns their folders."""
+    manifest, folders = read_manifest(tree / package), list[Path]()
+    for other in manifest.get("wheels", ()) if manifest else ():
+        name, tags = other["import_name"], wheel.name.split("-", 2)[2]
+        file = neighbours / f"{name}-{other['version']}-{tags}"
+        if not file.is_file():
+            raise TestError(
+                f"{wheel.name} needs libraries from {file.name}, which is not in {neighbours}",
+                hint="put it there; `buildtool build` writes the two together.",
+            )
+        if not (tree / name).exists():
+            with cache.scratch() as folder:
+                unpack(file, file.name, folder)
+                shutil.move(folder / name, tree)
+            folders += (tree / name / "lib", *_unpack_needed(tree, name, wheel, neighbours))
+    return folders
 
 
 def _linkable(library: Path) -> Path:

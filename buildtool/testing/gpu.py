@@ -6,7 +6,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from buildtool import relay
@@ -15,8 +15,8 @@ from buildtool.base.errors import TestError
 from buildtool.loader.cuda import places
 from buildtool.pack.description import Description
 from buildtool.pack.package import cuda
+from buildtool.running.runners import Runner
 from buildtool.testing.pythons import SCRIPTS
-from buildtool.testing.runners import Runner
 from stubgen import catalogue
 from stubgen.catalogue import calls
 
@@ -32,6 +32,10 @@ class LentGpu:
     """All in one folder, in the order to load them."""
     variables: Mapping[str, str]
     """For the environment of the test."""
+
+    def runner(self, plain: Runner) -> Runner:
+        """The runner whose programs reach the GPU."""
+        return replace(plain, variables=self.variables, libraries=self.dlls)
 
     def report(self) -> str:
         """Returns what the test has done with the GPU so far."""

@@ -8,9 +8,9 @@ from packaging.requirements import Requirement
 
 from buildtool.base import platforms, process, progress
 from buildtool.pack.description import TEST_PREFIX, Description
+from buildtool.running.runners import Runner
 from buildtool.testing.environments import Environment
 from buildtool.testing.pythons import SCRIPTS
-from buildtool.testing.runners import Runner
 
 _NOT_IMPORTED = "not imported: "
 # The standard library's modules that only Windows has, or that only it lacks.
@@ -26,7 +26,12 @@ _IMPORT_HINT = (
 
 
 def check(
-    wheel: Path, description: Description, runner: Runner, work: Path, version: str | None
+    wheel: Path,
+    description: Description,
+    runner: Runner,
+    work: Path,
+    version: str | None,
+    neighbours: Path,
 ) -> str:
     """Runs the recipe's script, or else loads every library and imports the recipe's Python code.
 
@@ -34,7 +39,7 @@ def check(
     """
     environment = Environment(runner.platform, work / "env", version=version)
     environment.require(description.test.requires)
-    environment.install(wheel, find_links=wheel.parent)
+    environment.install(wheel, find_links=neighbours if neighbours.is_dir() else None)
     environment.use_runner(runner)
     (folder,) = environment.site_packages.glob(f"{_distribution(wheel)}.dist-info")
     if script := description.test.script:

@@ -15,7 +15,7 @@ from buildtool.base import cache, files, platforms
 from buildtool.base.errors import UnsupportedError
 from buildtool.base.platforms import Platform
 from buildtool.inputs import conda
-from buildtool.testing.runners import Runner
+from buildtool.running.runners import Runner
 
 DEFAULT_VERSION = "3.12"
 _RUNNING_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"

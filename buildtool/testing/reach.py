@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from buildtool.base.errors import UnsupportedError
 from buildtool.base.platforms import Platform
+from buildtool.running.runners import MissingEmulatorError, runner_for
 from buildtool.testing import pythons
 from buildtool.testing.model import Level
-from buildtool.testing.runners import MissingEmulatorError, runner_for
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Chooses and runs the strongest check of a wheel that this machine allows."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
@@ -10,13 +9,13 @@ from buildtool.base import cache, platforms, progress
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
 from buildtool.pack.description import Description, read_description
+from buildtool.running.runners import runner_for
 from buildtool.testing import from_c, gpu, in_python, pythons
 from buildtool.testing.model import Verdict
 from buildtool.testing.reach import reach
-from buildtool.testing.runners import runner_for
 
 
-def check(wheel: Path, python: str | None) -> Verdict:
+def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
     description = read_description(wheel)
     if description is None:
         raise UsageError(
@@ -38,10 +37,11 @@ def check(wheel: Path, python: str | None) -> Verdict:
             progress.warn(str(possible.missing))
 
         if possible.level == "ran in Python":
-            return Verdict("ran in Python", _run(wheel, description, platform, work, python))
+            detail = _run(wheel, description, platform, work, python, neighbours)
+            return Verdict("ran in Python", detail)
         if possible.level == "ran from C":
             if description.libraries or test.program:
-                detail = from_c.check(wheel, description, runner_for(platform), work)
+                detail = from_c.check(wheel, description, runner_for(platform), work, neighbours)
                 skipped = f"; no Python here to run {test.script}" if test.script else ""
                 return Verdict("ran from C", f"{detail} {possible.detail}{skipped}")
             return _audit(wheel, "it has no library to load and no test program")
@@ -49,14 +49,19 @@ def check(wheel: Path, python: str | None) -> Verdict:
 
 
 def _run(
-    wheel: Path, description: Description, platform: Platform, work: Path, python: str | None
+    wheel: Path,
+    description: Description,
+    platform: Platform,
+    work: Path,
+    python: str | None,
+    neighbours: Path,
 ) -> str:
     runner = runner_for(platform)
     if lent := gpu.lend(wheel, description, runner, work):
-        runner = replace(runner, variables=lent.variables, libraries=lent.dlls)
-    done = [in_python.check(wheel, description, runner, work, python)]
+        runner = lent.runner(runner)
+    done = [in_python.check(wheel, description, runner, work, python, neighbours)]
     if description.test.program and not description.test.script:
-        done.append(from_c.check(wheel, description, runner, work))
+        done.append(from_c.check(wheel, description, runner, work, neighbours))
     return "; ".join([*done, lent.report()] if lent else done)
 
 

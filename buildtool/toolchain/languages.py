@@ -9,13 +9,17 @@ class Language(NamedTuple):
     suffixes: tuple[str, ...]
     is_cxx: bool = False
     """Whether it takes the recipe's `cxxflags`, and needs the C++ runtime."""
+    has_own_compiler: bool = False
+    """Whether the toolchain's compiler does not take it."""
 
 
 C = Language("C", (".c", ".i", ".m"))
 CXX = Language("C++", (".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".ii", ".mm"), is_cxx=True)
 ASSEMBLY = Language("assembly", (".s", ".S", ".sx"))
 CUDA = Language("CUDA", (".cu",), is_cxx=True)
-LANGUAGES = (C, CXX, ASSEMBLY, CUDA)
+NASM = Language("NASM", (".asm", ".nasm"), has_own_compiler=True)
+RESOURCES = Language("Windows resources", (".rc",), has_own_compiler=True)
+LANGUAGES = (C, CXX, ASSEMBLY, CUDA, NASM, RESOURCES)
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc")
 UNSEEN_READS = (".incbin", ".include", "#pragma GCC pch_preprocess")
 """The compiler reads the files that these name, and the preprocessor does not show them."""

@@ -23,11 +23,16 @@ def replace_sources(
     for index, argument in enumerate(arguments):
         if argument.option == "-x":
             stated = [] if argument.value == "none" else [argument]
-        elif not argument.option and (stated or language_of(argument.value)):
+        elif not argument.option and (stated or _is_source(argument.value)):
             result.append(flags.input_file(compile_one([*common, *stated, argument], index)))
         else:
             result.append(argument)
     return result
+
+
+def _is_source(path: str) -> bool:
+    language = language_of(path)
+    return language is not None and not language.has_own_compiler
 
 
 def with_sources_compiled(

@@ -11,6 +11,7 @@ from buildtool.base import platforms, tables
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
 from buildtool.base.resources import data_dir
+from buildtool.recipe import graph
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 from buildtool.workflows import cibuildwheel
@@ -36,6 +37,10 @@ class MatrixJob:
     """The packages with which the test runner emulates the platform, or empty."""
     cibuildwheel: str
     """The build identifier, or empty where cibuildwheel can't build the wheel."""
+    needs: str
+    """The projects whose wheels supply some of its libraries. Their jobs come earlier."""
+    build_apt: str
+    """The packages with which the runner runs the programs that a cross build makes, or empty."""
 
 
 def jobs(recipes: Sequence[Recipe], toolchain: ToolchainName, root: Path) -> list[MatrixJob]:
@@ -48,7 +53,8 @@ def jobs(recipes: Sequence[Recipe], toolchain: ToolchainName, root: Path) -> lis
             )
     return [
         _job(recipe, platforms.get(name), toolchain, root)
-        for recipe in recipes
+        for wave in graph.in_waves(graph.with_shared_inputs(recipes))
+        for recipe in wave
         for name in recipe.by_platform
     ]
 
@@ -90,6 +96,9 @@ def _job(recipe: Recipe, platform: Platform, toolchain: ToolchainName, root: Pat
         and not recipe.by_platform[platform.name].enzyme
         and facts.github_runner is not None
     )
+    # The runner has no source for packages of another architecture.
+    can_emulate = not any(":" in package for package in platform.run.apt)
+    is_cross = can_emulate and not is_native and platform.name != _CROSS_HOST
     test_runner = facts.github_runner or cross_runner()
     return MatrixJob(
         project=canonicalize_name(recipe.name),
@@ -101,7 +110,16 @@ def _job(recipe: Recipe, platform: Platform, toolchain: ToolchainName, root: Pat
         container=facts.container or "",
         apt=" ".join(platform.run.apt) if facts.emulated or not facts.github_runner else "",
         cibuildwheel=cibuildwheel.identifiers(recipe).get(platform.name, ""),
+        needs=" ".join(canonicalize_name(each.name) for each in graph.shared_inputs(recipe)),
+        build_apt=" ".join(platform.run.apt) if is_cross and _runs_projects(recipe) else "",
     )
+
+
+def _runs_projects(recipe: Recipe) -> bool:
+    """Whether a build system is involved, which may run what it builds."""
+    every = (recipe, *graph.all_inputs(recipe))
+    systems = {settings.build.system for each in every for settings in each.by_platform.values()}
+    return not systems <= {"sources", "prebuilt"}
 
 
 def _gitlab_variables(job: MatrixJob) -> dict[str, str]:

@@ -12,7 +12,7 @@ from buildtool.audit import audit_wheel, vendors
 from buildtool.base import platforms
 from buildtool.base.resources import data_dir
 from buildtool.binary.read import read_binary
-from buildtool.testing.runners import runner_for
+from buildtool.running.runners import runner_for
 from support.audit import gnu_library, library, recipe
 from support.cli import build_wheels, buildtool, write_files
 from support.targets import compile_c, run_program

@@ -1,8 +1,4 @@
-"""Needs a GPU, and NVIDIA's libraries where the loader finds them.
-
-A GPU machine need not be able to build: `python tests/cuda/test_gpu.py FOLDER` builds the wheels
-elsewhere, and BUILDTOOL_GPU_WHEELS=FOLDER makes the tests use them.
-"""
+"""Needs a GPU, and NVIDIA's libraries where the loader finds them."""
 
 import ctypes
 import importlib
@@ -13,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).resolve().parents[2]
+from support.cli import REPOSITORY
+from support.gpu_wheels import gpu_wheel
+
 EXAMPLE = REPOSITORY / "recipes/cuda-dense"
 CATALOGUE = REPOSITORY / "stubgen/catalogue/data"
 LIBRARIES = sorted({path.stem.partition("-")[0] for path in CATALOGUE.glob("*.txt")})
@@ -21,18 +19,12 @@ LIBRARIES = sorted({path.stem.partition("-")[0] for path in CATALOGUE.glob("*.tx
 pytestmark = pytest.mark.gpu
 
 
-def build_wheels(out):
-    recipes = [EXAMPLE, Path(__file__).with_name("probe")]
-    subprocess.run([sys.executable, "-m", "buildtool", "build", *recipes, "--out", out], check=True)
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    wheels, site = os.environ.get("BUILDTOOL_GPU_WHEELS"), tmp_path_factory.mktemp("site")
-    if not wheels:
-        build_wheels(wheels := tmp_path_factory.mktemp("wheels"))
-    install = ["install", "--no-index", "--find-links", wheels, "--target", site]
-    subprocess.run([sys.executable, "-m", "pip", *install, "cuda-dense", "cuda-probe"], check=True)
+    folder, site = tmp_path_factory.mktemp("wheels"), tmp_path_factory.mktemp("site")
+    wheels = [gpu_wheel(name, "linux-x64", folder) for name in ("cuda_dense", "cuda_probe")]
+    install = ["install", "--no-index", "--target", site]
+    subprocess.run([sys.executable, "-m", "pip", *install, *wheels], check=True)
     return site
 
 
@@ -108,7 +100,3 @@ def test_every_catalogue_function_that_the_library_exports_resolves(probe, libra
     direct = ctypes.CDLL(file)
     for name in exported & listed:
         assert addresses[name] == ctypes.cast(direct[name], ctypes.c_void_p).value, name
-
-
-if __name__ == "__main__":
-    build_wheels(sys.argv[1])

@@ -1,29 +1,18 @@
-"""Windows wheels on a real GPU, under Wine, beside the Linux wheels of the same recipes.
-
-As in test_gpu.py, BUILDTOOL_GPU_WHEELS can name a folder of wheels that were built elsewhere.
-"""
+"""Windows wheels on a real GPU, under Wine, beside the Linux wheels of the same recipes."""
 
 import json
-import os
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from buildtool.pack.description import read_description
 from buildtool.testing import gpu
-from support.cli import REPOSITORY, build_wheels, buildtool
+from support.cli import buildtool
+from support.gpu_wheels import RECIPES, TAGS, gpu_wheel
 from support.targets import environment, run_python
 
 pytestmark = pytest.mark.gpu
 
-TAGS = {"linux-x64": "manylinux*x86_64", "win-x64": "win_amd64"}
-RECIPES = {
-    "cuda_dense": REPOSITORY / "recipes/cuda-dense",
-    "xla_extra": REPOSITORY / "recipes/xla-extra",
-    "everyday": REPOSITORY / "tests/cuda/everyday",
-}
 # Each prints a list of the numbers that it computed on the GPU.
 COMPUTATIONS = {
     "cuda_dense": """
@@ -52,22 +41,14 @@ COMPUTATIONS = {
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    given = os.environ.get("BUILDTOOL_GPU_WHEELS")
-    folder = Path(given or tmp_path_factory.mktemp("wheels"))
-
-    def find(name, target):
-        if not given:
-            build_wheels(RECIPES[name], folder, target)
-        (found,) = folder.glob(f"{name}-*{TAGS[target]}.whl")
-        return found
-
-    return find
+    folder = tmp_path_factory.mktemp("wheels")
+    return lambda name, target: gpu_wheel(name, target, folder)
 
 
 def with_gpu(target, wheel, folder):
     made = environment(target, folder / target, wheel)
     if lent := gpu.lend(wheel, read_description(wheel), made.runner, folder):
-        made.use_runner(replace(made.runner, variables=lent.variables, libraries=lent.dlls))
+        made.use_runner(lent.runner(made.runner))
     return made
 
 
@@ -89,6 +70,14 @@ def test_everyday_cuda_agrees_with_the_host(wheel, tmp_path, target):
     assert "the GPU says 7 2.5 hello" in printed
     assert "Assertion `x == 1` failed" in printed
     assert "computed on the GPU: (0, 0) failures" in printed
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("target", TAGS)
+def test_ggml_computes_on_the_gpu_what_it_does_on_the_cpu(wheel, tmp_path, target):
+    made = with_gpu(target, wheel("ggml_native", target), tmp_path)
+    print(printed := made.run([RECIPES["ggml_native"] / "check.py"]).stdout)
+    assert printed.count("GPU against CPU") == 3
 
 
 def test_the_report_says_that_a_gpu_was_used(wheel):

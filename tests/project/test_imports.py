@@ -12,7 +12,7 @@ from support.cli import REPOSITORY
 
 LAYERS = (
     *("buildtool.base", "buildtool.binary", "buildtool.toolchain", "buildtool.freshness"),
-    *("stubgen", "buildtool.relay", "buildtool.recipe", "buildtool.plan"),
+    *("buildtool.running", "stubgen", "buildtool.relay", "buildtool.recipe", "buildtool.plan"),
     *("buildtool.inputs", "buildtool.generate"),
     *("buildtool.compile", "buildtool.audit", "buildtool.pack", "buildtool.testing"),
     *("buildtool.publish", "buildtool.pipeline", "buildtool.workflows", "buildtool.scaffold"),

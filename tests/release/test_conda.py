@@ -14,7 +14,7 @@ from buildtool.base import platforms
 from buildtool.base.errors import UsageError
 from buildtool.inputs import conda
 from buildtool.pack.conda.meta import as_yaml, run_requirements
-from buildtool.testing.runners import runner_for
+from buildtool.running.runners import runner_for
 from support.cli import build_wheels, buildtool
 from support.release import write_project
 

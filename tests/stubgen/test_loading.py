@@ -11,7 +11,7 @@ import pytest
 import stubgen
 from buildtool.base import platforms
 from buildtool.binary.read import read_binary
-from buildtool.testing.runners import runner_for
+from buildtool.running.runners import runner_for
 from stubgen import Fallback, Symbol
 from support.stubs import LINUX, PROGRAMS, build_library, build_program, stubs_of
 from support.targets import RUNNABLE, compile_c, run_program

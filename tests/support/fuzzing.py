@@ -27,7 +27,7 @@ from buildtool.binary.objects import archive_objects, offered_symbols
 from buildtool.binary.read import read_binary
 from buildtool.compile.cuda import gpu_codes, nvcc_options, translation
 from buildtool.compile.enzyme import bridge
-from buildtool.inputs import lock_file, unpack
+from buildtool.inputs import lock_file, prefix, unpack, wheel_prefix
 from buildtool.loader.explain.causes import find_cause
 from buildtool.loader.explain.headers import read_headers
 from buildtool.loader.explain.headers.model import BadFileError
@@ -75,11 +75,13 @@ attributes #0 = { nofree uwtable(sync) "target-cpu"="x86-64" }
 """
 _BUILD_FILES = {
     "CMakeLists.txt": b'project(a VERSION 1.0)\nset(N b)\nadd_library(${N} STATIC "a.c")\n'
-    b"set_target_properties(b PROPERTIES OUTPUT_NAME c)",
+    b"set_target_properties(b PROPERTIES OUTPUT_NAME c)\noption(A a OFF)\nif(NOT A)\n"
+    b"find_package(ZLIB REQUIRED)\nelse()\nendif()\ninstall(FILES a DESTINATION share/a)",
+    "PKG-INFO": b"Name: a\nVersion: 1.0\nLicense: MIT\n",
     "meson.build": b"project('a', 'c', version: '1.0')\nlibrary(meson.project_name(), 'a.c')",
     "MODULE.bazel": b'module(name = "a", version = "1")\ncc_binary(name = "b", linkshared = 1)',
-    "configure.ac": b"AC_INIT([a], [1.0])",
-    "Makefile": b"liba.so libb.a: a.o",
+    "configure.ac": b"AC_INIT([a], [1.0])\nPKG_CHECK_MODULES([A], [zlib >= 1])",
+    "Makefile": b"N = a\nall:\nlib: a.o\n\tcc -shared -o lib$(N).so libb.a\nmingw:",
     "a.c": b"#include <cublas_v2.h>\n#include <cuda.h>\nint main(void) {}",
 }
 _WHEEL = "a-1.0-py3-none-manylinux_2_17_x86_64.whl"
@@ -320,6 +322,16 @@ PARSERS = {
         lambda _: [
             b'-gencode arch=compute_80,code=[sm_80] -arch=all -Xcompiler "a,b" -DA=1 -ftz=1'
         ],
+    ),
+    "pkg-config-file": Parser(
+        lambda data, folder: prefix.compile_flags(_saved(data, folder / "a.pc")),
+        lambda _: [b"prefix=${pcfiledir}/..\ninc=${prefix}/include\nCflags: -I${inc} -DA=$$1\n"],
+    ),
+    "wheel-manifest": Parser(
+        lambda data, folder: wheel_prefix.read_manifest(
+            _saved(data, folder / "_manifest.py").parent
+        ),
+        lambda _: [b'MANIFEST: "Manifest" = {"format": 1, "builds": [{"files": {}}]}\n'],
     ),
     "fat-binary": Parser(lambda data, _: gpu_code.image_sets(data), _fat_binary_samples),
     "settings": Parser(_settings, _settings_samples),

@@ -3,8 +3,8 @@
 import textwrap
 
 from buildtool.base import platforms
+from buildtool.running.runners import runner_for
 from buildtool.testing.environments import Environment
-from buildtool.testing.runners import runner_for
 from buildtool.toolchain import choice, oneshot
 from buildtool.toolchain.flags import parse
 from buildtool.toolchain.running import run_compiler

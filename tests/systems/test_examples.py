@@ -54,6 +54,13 @@ def test_the_runtimes_work_stay_private_and_leave_strings_to_the_c_library(name,
 
 
 @pytest.mark.optin
+@pytest.mark.parametrize("name", ["linux-x64", "win-x64"])
+def test_ggml_loads_its_cuda_back_end_and_computes_on_the_cpu(name, tmp_path):
+    result = build_and_test("ggml", tmp_path, name)[name]
+    assert result["detail"].startswith("check.py passed")
+
+
+@pytest.mark.optin
 @pytest.mark.parametrize("name", platforms.all_platforms())
 @pytest.mark.parametrize("recipe", ["libdeflate", "libpkgconf", STANDARD_LIBRARY])
 def test_builds_for_every_platform_and_runs_where_it_can(recipe, name, tmp_path):

@@ -162,3 +162,57 @@ def test_any_build_file_gives_a_valid_recipe(tmp_path, name, text):
     files.remove_tree(tmp_path / "project")
     data = text.encode(errors="replace")
     assert drafted(tmp_path / "project", {name: data, "BUILD": data})["library"]
+
+
+def test_it_follows_cmakes_options_and_proposes_what_is_required(tmp_path):
+    contents = {
+        "CMakeLists.txt": """
+            project(demo C ASM_NASM)
+            option(WITH_GUI "" OFF)
+            option(DEMO_TESTS "" ON)
+            find_package(BZip2 REQUIRED)
+            find_package(CURL)
+            add_library(demo demo.c)
+            install(FILES tables/words.txt DESTINATION ${CMAKE_INSTALL_DATADIR}/demo)
+            if(WITH_GUI OR DEMO_TESTS)
+              find_package(TIFF REQUIRED)
+              add_subdirectory(gui)
+            elseif(NOT WITH_GUI)
+              add_library(plain plain.c)
+            else()
+              add_library(never never.c)
+            endif()
+        """,
+        "gui/CMakeLists.txt": "add_library(gui gui.c)",
+        "COPYING": "Permission is hereby granted, free of\ncharge, to any person obtaining a copy",
+    }
+    said = buildtool("init", write_files(tmp_path / "demo-2.4.1", contents)).stdout
+    recipe = tomllib.loads((tmp_path / "demo-2.4.1/recipe.toml").read_text())
+    assert recipe["project"] == {"name": "demo-native", "version": "2.4.1", "license": "MIT"}
+    assert [each["name"] for each in recipe["library"]] == ["demo", "plain"]
+    assert recipe["inputs"] == {"bzip2": {"conda": "bzip2"}}
+    assert recipe["build"]["tools"] == ["nasm"]
+    assert recipe["package"] == {"data": ["share/demo/words.txt"]}
+    assert '# conda = "libcurl"' in (tmp_path / "demo-2.4.1/recipe.toml").read_text()
+    assert "Guessed the licence MIT, from the words of COPYING." in said
+
+
+def test_it_finds_automakes_libraries_in_any_folder_and_the_tools_to_configure(tmp_path):
+    contents = {
+        "configure.ac": "AC_INIT([libdemo],[1.0])",
+        "Makefile.am": "tool_LTLIBRARIES = libdemo.la\nnoinst_LTLIBRARIES = libpart.la",
+    }
+    recipe = drafted(tmp_path, contents)
+    assert recipe["library"] == [{"name": "demo"}]
+    assert recipe["build"]["tools"] == ["autoconf", "automake", "libtool"]
+
+
+def test_loose_sources_get_their_metadata_dependencies_and_openmp(tmp_path):
+    contents = {
+        "PKG-INFO": "Name: libdemo\nVersion: 1.2.3\nLicense: bsd-3-clause\n",
+        "demo.c": "#include <zstd.h>\n#pragma omp parallel\n",
+    }
+    recipe = drafted(tmp_path / "libdemo-1.2.3", contents)
+    assert list(recipe["project"].values()) == ["libdemo-native", "1.2.3", "BSD-3-Clause"]
+    assert recipe["library"] == [{"name": "demo", "sources": ["*.c"], "uses": ["zstd"]}]
+    assert recipe["build"]["openmp"] is True

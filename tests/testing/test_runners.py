@@ -5,8 +5,8 @@ import pytest
 
 from buildtool.base import platforms
 from buildtool.base.errors import TestError, UnsupportedError
+from buildtool.running.runners import MissingEmulatorError, install_command, runner_for
 from buildtool.testing.reach import reach
-from buildtool.testing.runners import MissingEmulatorError, install_command, runner_for
 from support.targets import RUNNABLE, compile_c, run_program
 
 REPORTER = r"""

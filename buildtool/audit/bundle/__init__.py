@@ -1,7 +1,8 @@
 """Bundles the libraries that a build needs and that the target's system lacks."""
 
+import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from buildtool.audit.checks.hygiene import is_stray_run_path
 from buildtool.audit.model import Audited, Bundled
 from buildtool.audit.subject import Member, fits, places, run_folders
 from buildtool.base import cache, files, progress
+from buildtool.base.errors import AuditError
 from buildtool.binary import rewrite
 from buildtool.binary.model import BinaryFile
 from buildtool.compile.model import Artifact
@@ -26,9 +28,10 @@ def bundle(search: Search, artifacts: Sequence[Artifact]) -> Audited:
     foreign = [node for node in needed if node.binary.path not in search.runtime_files]
     names.update((node, _unique_name(search, node)) for node in foreign)
     for node in foreign:
+        _check_may_bundle(search, node)
         progress.note(f"bundling {node.binary.path} as {names[node]}")
     patched = [
-        replace(artifact, path=_patched(search, node, names))
+        replace(artifact, path=_patched(search, node, names, artifact))
         for artifact, node in zip(artifacts, own, strict=True)
     ]
     components = [notices.component(search, node) for node in foreign]
@@ -37,6 +40,16 @@ def bundle(search: Search, artifacts: Sequence[Artifact]) -> Audited:
         tuple(Bundled(_patched(search, node, names), artifacts[0].cuda) for node in needed),
         tuple(components),
     )
+
+
+def _check_may_bundle(search: Search, node: Node) -> None:
+    prefix = search.prefix_with(node.binary.path)
+    if prefix and prefix.why_not_bundled:
+        raise AuditError(
+            f"a copy of {node.file_name} from {prefix.title} would not work in this wheel, because"
+            f" {prefix.why_not_bundled}",
+            hint=f'add "{prefix.title}" to project.dependencies, and its own wheel supplies it.',
+        )
 
 
 def _unique_name(search: Search, node: Node) -> str:
@@ -49,19 +62,27 @@ def _unique_name(search: Search, node: Node) -> str:
     return _SUFFIX.sub(rf"-{mark}\1", node.file_name, count=1)
 
 
-def _patched(search: Search, node: Node, names: dict[Node, str]) -> Path:
-    """The file under its name in the wheel, finding the others beside itself."""
+def _patched(
+    search: Search, node: Node, names: dict[Node, str], artifact: Artifact | None = None
+) -> Path:
+    """The file under its name in the wheel, finding the others in the folder of the binaries."""
+    plan, (cuda, inner) = search.plan, (artifact.cuda, artifact.folder) if artifact else (None, "")
+    wheels = tuple(
+        f"/{each.wheel.import_name}/lib" for each in search.inputs.prefixes if each.wheel
+    )
     binary, name = node.binary, names[node]
     if binary.path in search.runtime_files:
         return binary.path
     changes = rewrite.LibraryNames(
         own_name=name if node.is_bundled else None,
         needed={old: names[other] for old, other in node.dependencies.items()},
+        folder=plan.way_to(plan.binary_folder(cuda), cuda, inner),
+        run_paths=tuple(path for path in binary.run_paths if artifact and path.endswith(wheels)),
     )
     if not node.is_bundled:
         # A stray run path in what we compiled is the recipe's mistake, which a check reports.
         must_clean = search.is_prebuilt and any(map(is_stray_run_path, binary.run_paths))
-        is_ready = not must_clean and _finds_beside_itself(binary, changes.needed)
+        is_ready = not must_clean and _finds(binary, changes)
         if is_ready or not fits(binary, search.plan.platform):
             return binary.path
 
@@ -74,10 +95,12 @@ def _patched(search: Search, node: Node, names: dict[Node, str]) -> Path:
     return cache.entry("bundle", key, fill) / name
 
 
-def _finds_beside_itself(binary: BinaryFile, needed: Mapping[str, str]) -> bool:
+def _finds(binary: BinaryFile, changes: rewrite.LibraryNames) -> bool:
     member = Member("folder/file", binary)
-    fold = str.lower if binary.format == "pe" else str
+    if binary.format == "pe":
+        return all(old.lower() == new.lower() for old, new in changes.needed.items())
     return all(
-        fold(f"folder/{new}") in map(fold, places(member, old, run_folders(member)))
-        for old, new in needed.items()
+        posixpath.normpath(f"folder/{changes.folder}/{new}")
+        in places(member, old, run_folders(member))
+        for old, new in changes.needed.items()
     )

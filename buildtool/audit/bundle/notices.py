@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from buildtool.audit.bundle.search import Node, Search
@@ -21,6 +22,8 @@ _PACKAGED_NOTICES = ("*.dist-info", "*.dist-info/licenses", "info/licenses", "li
 
 def component(search: Search, node: Node) -> Component:
     path = reads.resolved(node.binary.path)
+    if owner := search.owners.get(node.file_name) or search.owners.get(path.name):
+        return replace(owner, role="bundled", sha256=node.digest)
     parts = _NAME.fullmatch(path.name)
     name = parts["name"] if parts else path.name
     version = (parts and (parts["a"] or parts["b"])) or "unknown"

@@ -1,7 +1,7 @@
 """Finds the files behind a build's needed libraries."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +9,14 @@ from buildtool.audit import vendors
 from buildtool.audit.checks.tag import is_other_libc
 from buildtool.audit.library import find_file
 from buildtool.audit.subject import ORIGIN, file_name, fits, matches, name_key
-from buildtool.audit.system import system_library
+from buildtool.audit.system import glibc, system_library
 from buildtool.base import cache, reads
+from buildtool.base.components import Component
 from buildtool.binary.model import BinaryFile
 from buildtool.binary.read import read_binary
 from buildtool.compile.model import Artifact
 from buildtool.inputs.model import Inputs
+from buildtool.inputs.prefix import Prefix
 from buildtool.plan import Plan
 from buildtool.toolchain.model import Toolchain
 
@@ -27,6 +29,20 @@ class Search:
     toolchain: Toolchain
     runtime_files: tuple[Path, ...] = ()
     """These were made for this package, and go into it as they are."""
+    owners: Mapping[str, Component] = field(default_factory=dict)
+    """As in `Dependency`."""
+
+    @functools.cached_property
+    def from_wheels(self) -> Mapping[str, Prefix]:
+        """The libraries that other wheels supply when this one is loaded, by `name_key`."""
+        return {
+            name_key(file, self.plan.platform): prefix
+            for prefix in self.inputs.prefixes
+            for file in (prefix.wheel.libraries if prefix.wheel else ())
+        }
+
+    def prefix_with(self, path: Path) -> Prefix | None:
+        return next((each for each in self.inputs.prefixes if path.is_relative_to(each.root)), None)
 
     @property
     def is_prebuilt(self) -> bool:
@@ -85,7 +101,8 @@ def _is_same_file(one: Node, other: Node) -> bool:
 def _find(search: Search, needer: Node, needed: str) -> Node | None:
     platform, settings, name = search.plan.platform, search.plan.settings.audit, file_name(needed)
     if (
-        (system_library(platform, needed) and not vendors.comes_with_python(name))
+        (system_library(platform, needed) and not _replaces_the_systems(search, name))
+        or name_key(name, platform) in search.from_wheels
         or is_other_libc(platform, name)
         or matches(needed, settings.external)
         or vendors.is_nvidia_driver(name)  # It must match the user's kernel module.
@@ -104,10 +121,22 @@ def _find(search: Search, needer: Node, needed: str) -> Node | None:
     return None
 
 
+def _replaces_the_systems(search: Search, name: str) -> bool:
+    """Code that was built against an input's library must not get an older one from the system.
+
+    A process can have only one C library and one unwinder.
+    """
+    if search.plan.platform.binary_format != "elf":
+        return vendors.comes_with_python(name)
+    is_core = glibc.is_part(name) or name.startswith(("libgcc_s.", "libc."))
+    return not is_core and any((p.root / "lib" / name).is_file() for p in search.inputs.prefixes)
+
+
 def _candidates(search: Search, needer: Node, needed: str) -> Iterator[Path]:
     name, home = file_name(needed), needer.binary.path.parent
     yield from (path for path in search.runtime_files if path.name == name)
-    for folder in (*search.folders, home):
+    own = search.prefix_with(home)
+    for folder in (*(own.library_dirs if own else ()), *search.folders, home):
         yield folder / name
     recorded = [f"{folder}/{name}" for folder in needer.binary.run_paths]
     for text in (needed, *recorded):

@@ -94,9 +94,9 @@ def missing_libraries(subject: Subject) -> Iterator[Finding]:
 
 
 def unreachable_libraries(subject: Subject) -> Iterator[Finding]:
-    is_windows = subject.platform.binary_format == "pe"
-    if is_windows and not subject.is_ours:
-        return  # DLLs have no run path, so packages call os.add_dll_directory.
+    if subject.platform.binary_format == "pe":
+        # DLLs have no run path. Our loader opens them in order, and others add their folders.
+        return
     origin = "@loader_path" if subject.platform.binary_format == "macho" else "$ORIGIN"
     for member in subject.native:
         for dependency in subject.dependencies[member]:
@@ -106,9 +106,7 @@ def unreachable_libraries(subject: Subject) -> Iterator[Finding]:
                     member.name,
                     f"needs {dependency.name}, and won't find it at {dependency.member.name}"
                     " unless that is loaded first",
-                    "put both in one folder."
-                    if is_windows
-                    else f"link with a run path that leads there from {origin}.",
+                    f"link with a run path that leads there from {origin}.",
                     is_note=not (subject.is_ours or dependency.name.startswith("/")),
                 )
 

@@ -62,6 +62,8 @@ def _explain(subject: Subject, symbol: Import) -> tuple[str, str, bool]:
             "build extension modules with scikit-build-core.",
             False,
         )
+    if symbol.name.startswith(("__kmpc_", "omp_", "GOMP_")):
+        return nowhere, "add openmp = true under [build] in the recipe.", False
     for prefix, stub in _STUBS_BY_PREFIX.items():
         if re.match(prefix, symbol.name):
             return nowhere, f'add "{stub}" to the library\'s `stubs` in the recipe.', False

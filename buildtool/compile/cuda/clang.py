@@ -21,6 +21,7 @@ _ONLY_FOR_HOST = (
     *("-ffast-math", "-ffp-", "-ffinite-math", "-funsafe-math", "-fassociative-math"),
     *("-freciprocal-math", "-fno-signed-zeros", "-fapprox-func", "-fdenormal-", "-fcf-protection"),
     *("-fcx-limited-range", "-frounding-math", "-ftrapping-math", "-finstrument-", "-fno-inline"),
+    "-fopenmp",
 )
 _FOR_DEVICE = (
     "-O3",

@@ -27,8 +27,8 @@ def prepare_job(job: Job) -> Job:
 
 def has_device_code(job: Job) -> bool:
     build = job.plan.settings.build
-    if _binaries_with_kernels(job) or build.system == "sources":
-        return bool(_binaries_with_kernels(job))
+    if _binaries_with_kernels(job):
+        return True
     if build.system not in _SYSTEMS_THAT_RUN_NVCC:
         return False
     if build.cuda_architectures:

@@ -18,6 +18,11 @@ def translator(job: Job, binary: Binary, language: Language) -> Translator:
     )
 
 
+def preprocessor_flags(job: Job, binary: Binary, language: Language) -> list[flags.Argument]:
+    """The macros and header folders alone, for a language with a compiler of its own."""
+    return [each for each in flags_of(job, binary, language) if each.option in ("-D", "-U", "-I")]
+
+
 def flags_of(job: Job, binary: Binary, language: Language) -> list[flags.Argument]:
     """The defaults, the header folders, and then the recipe's own flags."""
     dependencies = job.dependencies(binary)

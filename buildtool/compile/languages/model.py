@@ -21,6 +21,8 @@ class Translator:
     """The third-party code that it puts into an object."""
     compiles_once: bool = True
     """False if it makes several passes over a source, so that `-E` does not show all it reads."""
+    takes_plain_files: bool = False
+    """Whether it is given `SOURCE -o OBJECT`, and not the toolchain's flags for one file."""
     prelink: tuple[str, ...] = ()
     """The flags with which it makes, from all of its objects, one more that the link needs."""
     archives: tuple[Path, ...] = ()

@@ -1,5 +1,6 @@
 """Links each binary with its dependencies, under the name and with the exports of the wheel."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from buildtool.base import cache, progress
 from buildtool.base.dependency import Dependency
 from buildtool.base.errors import CompileError
-from buildtool.compile import recipe_flags
+from buildtool.compile import foreign_cxx, recipe_flags
 from buildtool.compile.link import cxx_runtime, exports, linking
 from buildtool.compile.link.cxx_runtime import SharedRuntime
 from buildtool.compile.link.model import LinkTarget
@@ -43,12 +44,16 @@ def link_all(steps: Steps, targets: Sequence[LinkTarget]) -> Compiled:
         return linked
 
     has_library = any(kind_of(target.binary).is_shared for target in in_cxx)
-    runtime = cxx_runtime.shared(steps) if len(in_cxx) > 1 and has_library else None
+    common = foreign_cxx.common_runtime(job)
+    sharers = 1 if common else 2
+    is_shared = len(in_cxx) >= sharers and (has_library or common)
+    runtime = cxx_runtime.shared(steps) if is_shared else None
     linked = link_each(runtime)
     # Bazel, for one, links C with the C++ compiler, so only the results show what needs a runtime.
-    if runtime and sum(runtime.serves(linked[each].artifacts[0].path) for each in in_cxx) < 2:
+    if runtime and sum(runtime.serves(linked[t].artifacts[0].path) for t in in_cxx) < sharers:
         linked = link_each(None)
-    return merge([_as_bundled(r) if not t.is_listed else r for t, r in linked.items()])
+    results = (r if t.is_listed or t.place else _as_bundled(r) for t, r in linked.items())
+    return replace(merge(list(results)), cxx_runtime=common)
 
 
 def _as_bundled(linked: Compiled) -> Compiled:
@@ -74,11 +79,13 @@ class _OneLink:
             *([self.runtime.dependency] if self.runtime else []),
         ]
         arguments = self._arguments(dependencies, own_flags, linked)
+        from_others = [symbol for each in dependencies for symbol in each.exports]
+        is_offered = job.plan.settings.package.cxx_interface
         wanted = exports.Wanted(
             exports_of(binary),
-            tuple(symbol for each in dependencies for symbol in each.exports),
+            (*from_others, *self.target.also_exported),
             tuple(str(path) for each in dependencies for path in each.libraries),
-            keeps_specializations=self.is_cxx and self.is_needed,
+            keeps_specializations=self.is_cxx and (self.is_needed or is_offered),
         )
         # The linker's own reads are traced, but not those in the cache, nor what we read for it.
         files = [each.value for each in arguments if flags.may_name_file(each)]
@@ -92,9 +99,12 @@ class _OneLink:
             words,
             contents,
             self.target.first_link,
+            self._run_folders(),
         )
         entry = self.steps.link(key, lambda to: self._link(to / name, arguments, wanted, files))
-        exports.check(entry / name, wanted)
+        exports.check(entry / name, replace(wanted, always=tuple(from_others)))
+        if self.is_cxx:
+            foreign_cxx.check_binary(job, entry / name)
         import_library = entry / linking.import_library_name(name)
         artifact = Artifact(
             binary.name,
@@ -103,6 +113,8 @@ class _OneLink:
             job.generated.cuda,
             import_library if kind.is_shared and import_library.exists() else None,
             exports=(*wanted.patterns, *wanted.always) if wanted.patterns else (),
+            folder=self._folder,
+            is_listed=self.target.is_listed,
         )
         # The DLL of an import library lies beside it, or in `bin`.
         named = (Path(path) for path in files if not path.endswith((".o", ".obj")))
@@ -116,10 +128,24 @@ class _OneLink:
                 *(component for each in dependencies for component in each.components),
             ),
             runtime_files=tuple(path for each in dependencies for path in each.runtime_files),
+            owners={name: owner for each in dependencies for name, owner in each.owners.items()},
         )
+
+    @property
+    def _folder(self) -> str:
+        return posixpath.dirname(self.target.place or "")
+
+    def _run_folders(self) -> list[str]:
+        """Its siblings, and other wheels. Programs need the latter; libraries have the loader."""
+        job = self.steps.job
+        plan, cuda = job.plan, job.generated.cuda
+        wheels = (f"../{each.wheel.import_name}/lib" for each in job.inputs.prefixes if each.wheel)
+        return [plan.way_to(to, cuda, self._folder) for to in (plan.binary_folder(cuda), *wheels)]
 
     def _file_name(self) -> str:
         plan, binary = self.steps.job.plan, self.target.binary
+        if self.target.place:
+            return posixpath.basename(self.target.place)
         # The system binds a needed name to whichever file of that name the process loaded first,
         # and that could be another package's.
         suffix = f"-{linking.package_mark(plan)}" if self.is_needed else ""
@@ -143,6 +169,7 @@ class _OneLink:
             *map(flags.input_file, generated),
             *map(as_argument, self.target.arguments),
             *own_flags,
+            *flags.parse(f"-L{folder}" for each in dependencies for folder in each.library_dirs),
             *(flags.input_file(path) for each in dependencies for path in each.libraries),
             *flags.parse(dict.fromkeys(word for each in dependencies for word in each.ldflags)),
         ]
@@ -162,7 +189,8 @@ class _OneLink:
             arguments = oneshot.with_sources_compiled(job.toolchain, arguments, defaults, work)
 
             def link(given: Sequence[Argument], path: Path) -> None:
-                linking.link(job, given, path, work, is_shared=kind.is_shared, is_cxx=self.is_cxx)
+                traits = {"is_shared": kind.is_shared, "is_cxx": self.is_cxx}
+                linking.link(job, given, path, work, run_folders=self._run_folders(), **traits)
 
             if kind.is_shared:
                 arguments = exports.limited(job.toolchain, arguments, wanted, work, link)

@@ -4,6 +4,9 @@ Exceptions, error categories and locales only cross between libraries that share
 Windows and macOS bind each symbol to a library by its name. ELF has one namespace for the process,
 where another copy of libc++, or libstdc++, could answer in place of ours. So there each of the
 runtime's symbols gets another first letter, and a version that belongs to the package.
+
+Wheels that call each other in C++ need one runtime between them. Each has a copy whose name comes
+from the toolchain and not from the package, and the first copy to be loaded serves them all.
 """
 
 import functools
@@ -18,6 +21,7 @@ from buildtool.base.dependency import Dependency
 from buildtool.binary import rewrite
 from buildtool.binary.objects import offered_symbols
 from buildtool.binary.read import read_binary
+from buildtool.compile import foreign_cxx
 from buildtool.compile.link import exports, linking
 from buildtool.compile.model import Job
 from buildtool.compile.steps import Steps
@@ -44,7 +48,8 @@ def shared(steps: Steps) -> SharedRuntime | None:
     archive = job.toolchain.exportable_cxx_library()
     if archive is None:
         return None
-    platform, mark = job.plan.platform, linking.package_mark(job.plan)
+    platform = job.plan.platform
+    mark = foreign_cxx.common_runtime(job) or linking.package_mark(job.plan)
     name, is_elf = platform.library_name(f"c++-{mark}"), platform.binary_format == "elf"
 
     @functools.cache

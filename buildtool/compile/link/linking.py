@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from buildtool.base import cache, process, reads
 from buildtool.base.dependency import Dependency
 from buildtool.base.errors import CompileError
 from buildtool.base.platforms import BinaryFormat
+from buildtool.compile import advice
 from buildtool.compile.languages import TRANSLATORS
 from buildtool.compile.model import Job
 from buildtool.compile.steps import Steps
@@ -18,12 +20,7 @@ from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.languages import C
 from buildtool.toolchain.model import Link
 
-# Each binary looks for its siblings in its own folder.
-_RUN_PATH: Mapping[BinaryFormat, tuple[str, ...]] = {
-    "elf": ("-Wl,-rpath,$ORIGIN",),
-    "macho": ("-Wl,-rpath,@loader_path",),
-    "pe": (),
-}
+_ORIGIN: Mapping[BinaryFormat, str] = {"elf": "$ORIGIN", "macho": "@loader_path"}
 _OWN_NAME: Mapping[BinaryFormat, tuple[str, str]] = {
     "elf": ("-soname", "{file}"),
     "macho": ("-install_name", "@rpath/{file}"),
@@ -32,20 +29,36 @@ _OWN_NAME: Mapping[BinaryFormat, tuple[str, str]] = {
 
 
 def link(
-    job: Job, given: Sequence[Argument], output: Path, cwd: Path, *, is_shared: bool, is_cxx: bool
+    job: Job,
+    given: Sequence[Argument],
+    output: Path,
+    cwd: Path,
+    *,
+    is_shared: bool,
+    is_cxx: bool,
+    run_folders: Sequence[str] = (".",),
 ) -> None:
+    """`run_folders` lead from the binary's own folder to those with the libraries that it needs."""
     binary_format = job.plan.platform.binary_format
-    arguments = flags.parse(["-s", *_RUN_PATH[binary_format], *["-shared"] * is_shared])
+    arguments = flags.parse(["-s", *["-shared"] * is_shared])
+    if origin := _ORIGIN.get(binary_format):
+        paths = (f"{origin}/{folder}".removesuffix("/.") for folder in run_folders)
+        arguments += (flags.linker_option("-rpath", path) for path in paths)
     if is_shared:
         option, value = _OWN_NAME[binary_format]
         import_library = output.with_name(import_library_name(output.name))
         name = value.format(file=output.name, import_library=import_library)
         arguments.append(flags.linker_option(option, name))
-    finished = job.toolchain.link(Link([*arguments, *given], output, cwd, is_cxx))
+    usual = "add what is missing to the recipe's sources, links, uses, stubs or ldflags."
+    try:
+        finished = job.toolchain.link(Link([*arguments, *given], output, cwd, is_cxx))
+    except CompileError as error:
+        hint = advice.for_output(job, error.hint)(error.message)
+        raise CompileError(error.message, hint=hint) from None
     if finished.returncode:
         raise CompileError(
             f"linking {output.name} failed\n{process.tail(finished.output)}",
-            hint="add what is missing to the recipe's sources, links, stubs or ldflags.",
+            hint=advice.for_output(job, usual)(finished.output),
         )
 
 
@@ -77,5 +90,5 @@ def compile_generated(
     sources = [str(path) for each in dependencies for path in each.sources]
     if not sources:
         return []
-    translator = TRANSLATORS[C](steps.job, type(binary)(binary.name), C)
+    translator = TRANSLATORS[C](replace(steps.job, openmp=None), type(binary)(binary.name), C)
     return steps.compile([(translator, source) for source in sources])

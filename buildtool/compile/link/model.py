@@ -16,6 +16,10 @@ class LinkTarget:
     """False for a library of the project that the recipe does not list, and that is bundled."""
     first_link: str = ""
     """The hash of the project's own link, which covers the files that only the linker opens."""
+    place: str | None = None
+    """For a plugin, the path that it keeps, from the folder of the other binaries."""
+    also_exported: tuple[str, ...] = ()
+    """Symbols of the recipe's `sources`, which the project's own export lists do not know."""
 
     @property
     def needs(self) -> "list[LinkTarget]":

@@ -25,7 +25,7 @@ _STAND_INS = ("rules_cc", "rules_python", "bazel_skylib")
 def _build(workspace: Workspace) -> None:
     workspace.require_gcc_syntax()
     workspace.require(*_BOUNDARY_FILES)
-    bazel, user_root, env = _bazel()
+    bazel, user_root, env = _bazel(workspace.environment.get("PATH"))
     said = workspace.run([bazel, "--version"], what="starting Bazel", cwd=workspace.source, env=env)
     version = re.search(r"bazel (\d+)", said.stdout)
     major = int(version[1]) if version else _LAST_WITH_WORKSPACE
@@ -69,12 +69,12 @@ def _outputs(layout: Layout) -> list[Path]:
 SYSTEM = System(_build, _outputs)
 
 
-def _bazel() -> tuple[str, Path | None, dict[str, str]]:
+def _bazel(path: str | None) -> tuple[str, Path | None, dict[str, str]]:
     """The program, where it unpacks itself, and its variables."""
-    if found := reads.which("bazel") or reads.which("bazelisk"):
+    if found := reads.which("bazel", path) or reads.which("bazelisk", path):
         return found, None, {}
     prefix = conda.environment([REQUIREMENT])
-    env = conda.activation(prefix)
+    env = conda.activation(prefix, path)
     if (prefix / "lib/jvm").is_dir():
         env["JAVA_HOME"] = str(prefix / "lib/jvm")
     # conda-forge's `bazel` is a script that splits its arguments at spaces.
@@ -148,7 +148,7 @@ def _outside_header_dirs(workspace: Workspace, tools: Tools) -> list[str]:
 
 def _passed_variables(workspace: Workspace) -> list[str]:
     """Bazel hides the environment from the compiler, and so from its launcher."""
-    names = ["SOURCE_DATE_EPOCH"]
+    names = ["SOURCE_DATE_EPOCH", *["PATH"] * bool(workspace.job.inputs.tools)]
     if workspace.job.plan.launcher:
         present = {**os.environ, **workspace.environment}
         wanted = ("CCACHE_", "SCCACHE_", "HOME", "XDG_")

@@ -1,18 +1,20 @@
 """`system = "cmake"`."""
 
+import re
 from pathlib import Path
 
 from buildtool.base import files, platforms
 from buildtool.compile.systems import ninja
 from buildtool.compile.systems.tools import render
-from buildtool.compile.systems.workspace import PREFIX, System, Workspace
+from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.inputs.tools import python_tool
 
 REQUIREMENT = "cmake==4.5.1"
 
 _DEFAULTS = {
     "CMAKE_BUILD_TYPE": "Release",
-    "CMAKE_INSTALL_PREFIX": PREFIX,
+    "CMAKE_INSTALL_PREFIX": INSTALL_PREFIX,
     "CMAKE_INSTALL_LIBDIR:PATH": "lib",
     "CMAKE_POSITION_INDEPENDENT_CODE": "ON",
     "BUILD_SHARED_LIBS": "ON",
@@ -30,6 +32,7 @@ def _configure(workspace: Workspace) -> None:
     files.write_file(toolchain, _toolchain_text(workspace))
     definitions = {
         **_DEFAULTS,
+        **({"BUILD_TESTING": "ON"} if workspace.job.plan.settings.test.project else {}),
         "CMAKE_TOOLCHAIN_FILE": toolchain.as_posix(),
         "CMAKE_MAKE_PROGRAM": ninja.executable().as_posix(),
         **workspace.options("ON", "OFF"),
@@ -37,7 +40,7 @@ def _configure(workspace: Workspace) -> None:
     folders = ("-S", str(workspace.source), "-B", str(workspace.build_dir))
     options = (f"-D{name}={text}" for name, text in definitions.items())
     command = [str(_cmake()), *folders, "-GNinja", "-Wno-author", *options]
-    workspace.run(command, what="configuring with CMake")
+    workspace.run(command, what="configuring with CMake", configures=True)
 
 
 def _build(workspace: Workspace) -> None:
@@ -55,7 +58,20 @@ def _install(workspace: Workspace) -> None:
     )
 
 
-SYSTEM = System(_build, lambda layout: [layout.build_dir], _configure, _install)
+def _test(workspace: Workspace) -> None:
+    ctest = _cmake().with_name(platforms.host().executable_name("ctest"))
+    command = [str(ctest), "--output-on-failure", "--no-tests=ignore", workspace.job_flags[0]]
+    if "No tests were found" in workspace.run_tests(command, workspace.build_dir).output:
+        raise workspace.no_tests()
+
+
+def _modules(layout: Layout) -> set[str]:
+    rules = (layout.build_dir / "build.ninja").read_text("utf-8", "replace")
+    paths = re.findall(r"(?m)^build (.+?)(?: \|.*)?: \w+_MODULE_LIBRARY_LINKER_", rules)
+    return {Path(re.sub(r"\$(.)", r"\1", path)).name for path in paths}
+
+
+SYSTEM = System(_build, lambda layout: [layout.build_dir], _configure, _install, _test, _modules)
 
 
 def _cmake() -> Path:
@@ -75,6 +91,8 @@ def _toolchain_text(workspace: Workspace) -> str:
         variables["CMAKE_SYSTEM_NAME"] = platform.names.cmake_system
         variables["CMAKE_SYSTEM_PROCESSOR"] = platform.names.cmake_processor
         variables["CMAKE_SKIP_RPATH"] = "ON"
+    if workspace.runner:
+        variables["CMAKE_CROSSCOMPILING_EMULATOR"] = workspace.runner.as_posix()
     if platform.system == "macos":
         variables["CMAKE_OSX_DEPLOYMENT_TARGET"] = platform.minimum
     if name_tool := tools.others.get("install_name_tool"):

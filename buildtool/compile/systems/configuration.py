@@ -11,6 +11,7 @@ from pathlib import Path
 
 from buildtool.base import cache, files, platforms
 from buildtool.base.cache_location import is_cached
+from buildtool.base.dependency import Dependency
 from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
@@ -19,6 +20,7 @@ from buildtool.compile.systems.shims.config import Config
 from buildtool.compile.systems.shims.linker import LinkerConfig
 from buildtool.compile.systems.tools import has_compiler_shim
 from buildtool.compile.systems.workspace import Layout
+from buildtool.inputs import conda
 from buildtool.inputs.cuda.headers import is_pinned
 from buildtool.toolchain import choice, flags
 from buildtool.toolchain.flags import Argument
@@ -76,6 +78,16 @@ def for_target(
         *filterfalse(is_pinned, _generated_include_dirs(job, cuda, of_nvidia=True)),
     ]
     own = flags.parse(f"-I{path.as_posix()}" for path in dict.fromkeys(include_dirs))
+    # Every dependency is there for the project to find, behind its own folders.
+    used = [job.used(name) for binary in binaries for name in binary.uses]
+    offered = [
+        *used,
+        *(each.dependency for each in job.inputs.prefixes),
+        *filter(None, [job.openmp]),
+    ]
+    headers = dict.fromkeys(path for each in offered for path in each.include_dirs)
+    own += flags.parse(f"-I{path.as_posix()}" for path in headers)
+    own += flags.parse(word for each in (*used, job.openmp) if each for word in each.cflags)
     own += parsed(binary.cflags for binary in binaries)
     of_cxx = parsed(binary.cxxflags for binary in binaries)
     of_link = parsed((binary.ldflags for binary in binaries), warns=False)
@@ -89,15 +101,19 @@ def for_target(
         *filter(os.path.isabs, (each.value for each in (*own, *of_cxx, *of_link))),
     )
     library_dirs = (layout.generated / "lib", *(f for each in of_cuda for f in each.library_dirs))
+    searched = dict.fromkeys(path for each in offered for path in each.library_dirs)
     config = _config(job.toolchain, layout.folder)
     config = config._replace(
         cflags=cflags,
         cxxflags=(*cflags, *mirrored(of_cxx)),
         library_dirs=tuple(path.as_posix() for path in library_dirs),
+        dependency_dirs=tuple(path.as_posix() for path in searched),
         own_dirs=tuple(f"{path}/" for path in own_dirs) if config.triple or is_foreign else None,
         starts_afresh=starts_afresh,
     )
-    return LinkerConfig(config, job.toolchain, cache.root(), _libraries(job, of_link))
+    return LinkerConfig(
+        config, job.toolchain, cache.root(), _libraries(job, of_link, used, searched)
+    )
 
 
 def for_host(job: Job, layout: Layout) -> LinkerConfig:
@@ -111,10 +127,11 @@ def environment(
 ) -> dict[str, str | None]:
     ignored = [*_IGNORED_VARIABLES, *(name for name in os.environ if name.startswith("CMAKE_"))]
     search = "PKG_CONFIG_PATH" if config.own_dirs is None else "PKG_CONFIG_LIBDIR"
-    prefixes = (layout.generated, *job.inputs.folders.values())
+    prefixes = (layout.generated, *job.inputs.roots)
     has_shim = has_compiler_shim(job.toolchain)
     return {
         **dict.fromkeys(ignored),
+        **({"PATH": conda.activation(job.inputs.tools)["PATH"]} if job.inputs.tools else {}),
         **reproducible.environment(job),
         **(cuda.environment if cuda else {}),
         search: os.pathsep.join(map(str, pkg_config_dirs(prefixes))),
@@ -125,17 +142,20 @@ def environment(
         "LC_ALL": "C",
         "TZ": "UTC",
         "PYTHONUTF8": "1",
-        **({} if has_shim else _for_msvc(job.toolchain, layout, config)),
+        **({} if has_shim else _for_msvc(job, layout, config)),
     }
 
 
-def _for_msvc(toolchain: Toolchain, layout: Layout, config: Config) -> dict[str, str]:
+def _for_msvc(job: Job, layout: Layout, config: Config) -> dict[str, str]:
     """No shim stands before this compiler, so the build system has to pass the flags."""
-    path = toolchain.environment.get("PATH") or os.environ.get("PATH", "")
+    path = job.toolchain.environment.get("PATH") or os.environ.get("PATH", "")
+    programs = (
+        [job.inputs.tools / each for each in conda.PROGRAM_FOLDERS] if job.inputs.tools else []
+    )
     return {
         "CFLAGS": subprocess.list2cmdline(["-Brepro", *config.cflags]),
         "CXXFLAGS": subprocess.list2cmdline(["-Brepro", *config.cxxflags]),
-        "PATH": f"{layout.folder / 'tools'}{os.pathsep}{path}",
+        "PATH": os.pathsep.join(map(str, (layout.folder / "tools", *programs, path))),
     }
 
 
@@ -150,9 +170,13 @@ def _config(toolchain: Toolchain, folder: Path) -> Config:
     )
 
 
-def _libraries(job: Job, ldflags: Iterable[Argument]) -> tuple[Argument, ...]:
-    """What the project's own links need in order to succeed."""
-    dependencies = [*job.generated.enzyme.values(), *job.generated.stubs.values()]
+def _libraries(
+    job: Job, ldflags: Iterable[Argument], used: Sequence[Dependency], searched: Iterable[Path]
+) -> tuple[Argument, ...]:
+    """What the project's own links need in order to succeed, and its programs in order to run."""
+    dependencies = [*job.generated.enzyme.values(), *job.generated.stubs.values(), *used]
+    dependencies += filter(None, [job.openmp])
+    has_run_paths = job.plan.platform.binary_format != "pe"
     objects = [path for each in dependencies for path in each.objects]
 
     def archive(folder: Path) -> None:
@@ -166,6 +190,7 @@ def _libraries(job: Job, ldflags: Iterable[Argument]) -> tuple[Argument, ...]:
         *(each for each in ldflags if each.option in _NEEDED_TO_LINK),
         *(flags.input_file(path) for each in dependencies for path in each.libraries),
         *flags.parse(flag for each in dependencies for flag in each.ldflags),
+        *(flags.linker_option("-rpath", str(folder)) for folder in searched if has_run_paths),
     )
 
 

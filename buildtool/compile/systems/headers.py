@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from buildtool.base import cache, files, progress
+from buildtool.base import files, progress
 from buildtool.compile.systems import mirror
+from buildtool.compile.systems.installation import kept
 from buildtool.toolchain.languages import HEADER_SUFFIXES
 
 
@@ -20,14 +21,7 @@ def installed_headers(prefix: Path) -> dict[str, Path]:
             f"the wheel leaves out {progress.listed(sorted(left_out))}, which the project installs"
             " outside include/. To ship them, have it install them there."
         )
-    digests = {Path(name).as_posix(): cache.file_digest(path) for name, path in listed}
-
-    def copy(folder: Path) -> None:
-        for name in digests:
-            files.copy_file(root / name, folder / name)
-
-    entry = cache.entry("headers", cache.digest(digests), copy)
-    return {name: entry / name for name in digests}
+    return kept({Path(name).as_posix(): Path(path) for name, path in listed})
 
 
 def _include_root(prefix: Path) -> Path:

@@ -1,20 +1,22 @@
 """`system = "meson"`."""
 
+import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from buildtool.base import files, reads
+from buildtool.base import files, parallel, reads
 from buildtool.compile.systems import configuration, ninja
 from buildtool.compile.systems.tools import Tools, render
-from buildtool.compile.systems.workspace import PREFIX, System, Workspace
+from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.inputs.tools import python_tool
 
 REQUIREMENT = "meson==1.13.1"
 
 _DEFAULTS = {
     "buildtype": "release",
-    "prefix": PREFIX,
+    "prefix": INSTALL_PREFIX,
     "libdir": "lib",
     "default_library": "shared",
     # A download would not be pinned by the recipe's lock file.
@@ -34,7 +36,7 @@ def _configure(workspace: Workspace) -> None:
     setup = [str(workspace.build_dir), str(workspace.source)]
     setup += (f"--cross-file={cross}", f"--native-file={native}")
     setup += (f"-D{name}={text}" for name, text in options.items())
-    _meson(workspace, ["setup", *setup], "configuring with Meson")
+    _meson(workspace, ["setup", *setup], "configuring with Meson", configures=True)
 
 
 def _build(workspace: Workspace) -> None:
@@ -53,12 +55,26 @@ def _install(workspace: Workspace) -> None:
     _meson(workspace, ["install", *options], "installing with Meson")
 
 
-SYSTEM = System(_build, lambda layout: [layout.build_dir], _configure, _install)
+def _test(workspace: Workspace) -> None:
+    command = [sys.executable, str(_write_script(workspace)), "test", "--print-errorlogs"]
+    # The recipe's timeout covers the suite. Meson's own, for each test, are too short for qemu.
+    command += ("--timeout-multiplier=0", f"--num-processes={parallel.jobs()}")
+    env = {"NINJA": str(ninja.executable())}
+    if "No tests defined" in workspace.run_tests(command, workspace.build_dir, env).output:
+        raise workspace.no_tests()
 
 
-def _meson(workspace: Workspace, arguments: list[str], what: str) -> None:
+def _modules(layout: Layout) -> set[str]:
+    targets = json.loads((layout.build_dir / "meson-info/intro-targets.json").read_bytes())
+    return {Path(each["filename"][0]).name for each in targets if each["type"] == "shared module"}
+
+
+SYSTEM = System(_build, lambda layout: [layout.build_dir], _configure, _install, _test, _modules)
+
+
+def _meson(workspace: Workspace, arguments: list[str], what: str, configures: bool = False) -> None:
     command = [sys.executable, str(_write_script(workspace)), *arguments]
-    workspace.run(command, what=what, env={"NINJA": str(ninja.executable())})
+    workspace.run(command, what=what, env={"NINJA": str(ninja.executable())}, configures=configures)
 
 
 def _write_script(workspace: Workspace) -> Path:
@@ -71,8 +87,13 @@ def _write_script(workspace: Workspace) -> Path:
 def _target(workspace: Workspace) -> dict[str, _Section]:
     platform = workspace.job.plan.platform
     binaries = _binaries(workspace, workspace.tools)
-    if pkg_config := reads.which("pkg-config") or reads.which("pkgconf"):
-        binaries["pkg-config"] = Path(pkg_config)
+    # In a cross build, Meson takes these only from this file.
+    for name, spellings in {"pkg-config": ("pkg-config", "pkgconf"), "nasm": ("nasm",)}.items():
+        places = (reads.which(each, workspace.environment.get("PATH")) for each in spellings)
+        if found := next(filter(None, places), None):
+            binaries[name] = Path(found)
+    if workspace.runner:
+        binaries["exe_wrapper"] = workspace.runner
     return {
         "binaries": binaries,
         "host_machine": {
@@ -81,7 +102,11 @@ def _target(workspace: Workspace) -> dict[str, _Section]:
             "cpu": platform.arch,
             "endian": "little",
         },
-        "properties": {"needs_exe_wrapper": not workspace.is_native},
+        "properties": {
+            "needs_exe_wrapper": not workspace.is_native,
+            # It would start an emulator for every build, and few projects need one.
+            "skip_sanity_check": workspace.runner is not None,
+        },
         "built-in options": {
             "pkg_config_path": configuration.pkg_config_dirs(workspace.prefixes),
             "cmake_prefix_path": list(workspace.prefixes),

@@ -86,6 +86,16 @@ def discard(book: Ledger, names: Iterable[str]) -> list[str]:
     return outputs
 
 
+def remove_unknown(book: Ledger, written: Iterable[str]) -> list[str]:
+    """Removes those of the files that no step made, apart from Ninja's logs. Returns them."""
+    known = {path for step in book.steps.values() for path in step.outputs}
+    others = set(remaining(written, book.folder)) - known
+    removed = [path for path in others if not path.endswith((_LOG, _DEPENDENCIES))]
+    for path in removed:
+        os.unlink(path)
+    return removed
+
+
 def carry_over(book: Ledger, old: Path, new: Path) -> None:
     """Moves the objects that still hold from the earlier build folder into the new one."""
     start = os.path.join(new, "")

@@ -1,5 +1,6 @@
 """`system = "prebuilt"`: binaries that something else has built are shipped as they are."""
 
+import posixpath
 from pathlib import Path
 
 from buildtool.base import cache, files, reads
@@ -18,15 +19,20 @@ def collect(job: Job) -> Compiled:
     return Compiled(artifacts, search_dirs=tuple(folders))
 
 
-def as_it_is(job: Job, wanted: Binary, file: BinaryFile, *, copy: bool = False) -> Artifact:
-    """Takes a binary that we did not link, under the name that its dependants look for."""
-    if wanted.stubs or wanted.enzyme:
+def as_it_is(
+    job: Job, wanted: Binary, file: BinaryFile, *, copy: bool = False, place: str | None = None
+) -> Artifact:
+    """Takes a binary that we did not link, under the name that its dependants look for.
+
+    `place` is as in `LinkTarget`.
+    """
+    if wanted.stubs or wanted.enzyme or wanted.sources:
         raise UsageError(
-            f"{job.plan.recipe.file}: '{wanted.name}' lists stubs or Enzyme steps, but"
+            f"{job.plan.recipe.file}: '{wanted.name}' lists sources, stubs or Enzyme steps, but"
             f" {file.path.name} was not linked by buildtool's compiler",
             hint="build it from source with $CC, or link `buildtool stubgen`'s archive into it.",
         )
-    path, name = file.path, locate.name_when_loaded(file)
+    path, (folder, name) = file.path, posixpath.split(place or locate.name_when_loaded(file))
     if copy or name != path.name:
         key = cache.digest(name, cache.file_digest(path))
         path = cache.entry("renamed", key, lambda to: files.copy_file(file.path, to / name)) / name
@@ -37,6 +43,7 @@ def as_it_is(job: Job, wanted: Binary, file: BinaryFile, *, copy: bool = False) 
         cuda=job.generated.cuda,
         import_library=_import_library(file),
         exports=exports_of(wanted),
+        folder=folder,
     )
 
 

@@ -1,9 +1,8 @@
 """Runs a project's own build system, and collects what it made."""
 
 import functools
-import glob
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,30 +11,26 @@ from buildtool.base.cache_location import is_cached
 from buildtool.base.environment import environment_digest
 from buildtool.base.errors import CompileError
 from buildtool.base.reads import Read
-from buildtool.binary.model import BinaryFile
-from buildtool.compile import cpu_needs, reproducible, steps
+from buildtool.compile import openmp, reproducible, steps
 from buildtool.compile.cuda.support import cuda_toolkit
-from buildtool.compile.model import Compiled, Job, merge
-from buildtool.compile.systems import checkout, configuration, locate, patches, prebuilt, tools
+from buildtool.compile.model import Compiled, Job
+from buildtool.compile.systems import checkout, configuration, emulation, features, patches, tools
+from buildtool.compile.systems.collection import collect
 from buildtool.compile.systems.compile_log import CompileLog
-from buildtool.compile.systems.headers import installed_headers
 from buildtool.compile.systems.mirror import Mirror, listing
 from buildtool.compile.systems.origin import origin_of
-from buildtool.compile.systems.records import Record, read_records, record_for_archive, record_of
-from buildtool.compile.systems.relink import relink
-from buildtool.compile.systems.shims.config import LINKS
 from buildtool.compile.systems.shims.nvcc_tools import SHIM
 from buildtool.compile.systems.tree import Tree
 from buildtool.compile.systems.workspace import Layout, System, Workspace
 from buildtool.freshness import ledger
-from buildtool.recipe.kinds import kind_of
-from buildtool.recipe.model import Binary
+from buildtool.running.runners import can_run, emulator_for
 
 
 def build(system: System, job: Job) -> Compiled:
     plan, wanted = job.plan, job.plan.settings.build
     origin, cuda = origin_of(job), cuda_toolkit(job)
-    root = patches.patched(origin)
+    originals = listing(root := patches.patched(origin))
+    job, runner = openmp.for_project(job, originals), emulator_for(plan.platform)
     # The source is mirrored by content, so the tree serves the recipe wherever that lies.
     name = cache.digest(
         plan.recipe.name, wanted.system, plan.platform.name, plan.toolchain, job.generated.cuda
@@ -55,7 +50,9 @@ def build(system: System, job: Job) -> Compiled:
     )
     reads.note("environment", "", variables := environment_digest())
     settings = cache.digest(
-        (wanted.options, wanted.script, job.inputs.folders, variables), (target.libraries, cuda)
+        (wanted.options, wanted.script, job.inputs.folders, variables),
+        (target.libraries, cuda),
+        (job.inputs.roots, job.inputs.tools, runner, plan.settings.test.project),
     )
 
     def make_workspace() -> Workspace:
@@ -65,6 +62,9 @@ def build(system: System, job: Job) -> Compiled:
         if cuda and cuda.setup:
             shim = layout.folder / "tools/target-nvcc"
             environment[SHIM] = str(tools.write_nvcc(shim, target.config, cuda.setup, shims.cxx))
+        program = emulation.write_runner(job, runner, layout.folder) if runner else None
+        if program:
+            environment |= {**emulation.variables(program), **for_wine}
         return Workspace(
             folder=layout.folder,
             job=job,
@@ -77,21 +77,27 @@ def build(system: System, job: Job) -> Compiled:
             is_isolated=target.config.own_dirs is not None,
             environment=environment,
             cuda=cuda,
+            runner=program,
         )
 
-    with ledger.opened("trees", name, key, is_trusted=not plan.rebuilds) as book:
-        source = Mirror(layout.mirror, listing(root), checkout.leftovers(root))
+    with (
+        ledger.opened("trees", name, key, is_trusted=not plan.rebuilds) as book,
+        emulation.wine_on_demand(runner) as for_wine,
+    ):
+        source = Mirror(layout.mirror, originals, checkout.leftovers(root))
         mirrors = (source, Mirror(layout.generated, configuration.generated_files(job, cuda)))
+        tree = Tree(job, book, system, mirrors, settings)
         try:
-            found = Tree(job, book, system, mirrors, settings).update(
-                make_workspace, is_kept=is_kept
-            )
+            found = tree.update(make_workspace, is_kept=is_kept)
         except CompileError:
             CompileLog(layout.folder).warn_of_native(None)
             raise
         _note_reads(found, layout, source, root)
         checkout.warn_if_git_was_asked(found, layout.mirror, root)
-        collected = _collect(job, system, layout)
+        features.report_missing(job, layout)
+        collected = collect(job, system, layout)
+        if plan.tests_project and can_run(plan.platform):
+            tree.run_tests(make_workspace())
     components = (*collected.components, *(cuda.dependency.components if cuda else ()))
     return replace(collected, components=components, project_dirs=(origin.root,))
 
@@ -115,56 +121,3 @@ def _note_reads(found: Mapping[Read, str], layout: Layout, source: Mirror, root:
             reads.note(kind, real, known)
     if not is_cached(root):
         source.note_originals(in_mirror, root)
-
-
-def _collect(job: Job, system: System, layout: Layout) -> Compiled:
-    records, binaries = read_records(layout.folder / LINKS), job.plan.settings.binaries
-    places = [layout.installed, layout.stage, *system.outputs(layout)]
-    made_by: dict[Binary, Record] = {}
-    results = []
-    for wanted in binaries:
-        if archive := _static_library(wanted, places):
-            made_by[wanted] = record_for_archive(archive)
-            continue
-        file = _find(job, wanted, places)
-        if record := record_of(file.path, records):
-            made_by[wanted] = record
-        else:
-            artifact = prebuilt.as_it_is(job, wanted, file, copy=True)
-            results.append(Compiled((artifact,), search_dirs=(file.path.parent,)))
-    log = CompileLog(layout.folder)
-    log.warn_of_native([path for record in made_by.values() for path in record.objects])
-    for binary, record in made_by.items():
-        cpu_needs.check(job, binary.name, log.machine_flags(record.objects))
-    merged = merge([relink(job, made_by, records), *results])
-    by_name = {(each.name, each.kind): each for each in merged.artifacts}
-    return replace(
-        merged,
-        artifacts=tuple(by_name[each.name, kind_of(each)] for each in binaries),
-        headers=installed_headers(layout.installed),
-    )
-
-
-def _matches(wanted: Binary, place: Path) -> list[Path]:
-    names = glob.glob(locate.pattern_of(wanted), root_dir=place, recursive=True)
-    return sorted(path for name in names if (path := place / name).is_file())
-
-
-def _static_library(wanted: Binary, places: Sequence[Path]) -> Path | None:
-    """A recipe that names an archive outright gets a shared library of all that is in it."""
-    if not (kind_of(wanted).is_shared and locate.pattern_of(wanted).endswith(".a")):
-        return None
-    return next((path for place in places for path in _matches(wanted, place)), None)
-
-
-def _find(job: Job, wanted: Binary, places: Sequence[Path]) -> BinaryFile:
-    """What is installed comes first; a project that installs nothing has it in its build tree."""
-    seen: list[Path] = []
-    found: list[BinaryFile] = []
-    for place in places:
-        matches = _matches(wanted, place)
-        seen = seen or matches
-        if found := locate.candidates(wanted, matches, job.plan.platform):
-            break
-    where = f"in what {job.plan.settings.build.system} built"
-    return locate.only(wanted, found, seen, where=where, error=CompileError)

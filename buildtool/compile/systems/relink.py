@@ -11,22 +11,69 @@ from pathlib import Path
 
 from buildtool.base import cache, files
 from buildtool.base.errors import CompileError
+from buildtool.base.name_patterns import matcher
 from buildtool.binary.formats import format_of
-from buildtool.binary.objects import archive_objects
+from buildtool.binary.objects import archive_objects, offered_symbols
 from buildtool.binary.read import read_binary
-from buildtool.compile import steps
+from buildtool.compile import listed_sources, steps
 from buildtool.compile.link.binaries import link_all
 from buildtool.compile.link.model import LinkTarget
-from buildtool.compile.model import Compiled, Job
+from buildtool.compile.listed_sources import CompiledSources
+from buildtool.compile.model import Compiled, Job, merge
+from buildtool.compile.systems import patches
+from buildtool.compile.systems.origin import origin_of
 from buildtool.compile.systems.records import Record, record_of
-from buildtool.recipe.kinds import kind_of
+from buildtool.recipe.kinds import exports_of, kind_of
 from buildtool.recipe.model import Binary, Library
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 
 
-def relink(job: Job, made_by: Mapping[Binary, Record], records: Sequence[Record]) -> Compiled:
-    """The project's other shared libraries that these need are relinked too, to be bundled."""
+def relink(
+    job: Job,
+    made_by: Mapping[Binary, Record],
+    records: Sequence[Record],
+    places: Mapping[Binary, str | None],
+    headers: Mapping[str, Path],
+) -> Compiled:
+    """The project's other shared libraries that these need are relinked too, to be bundled.
+
+    `places` has those of the plugins. A binary's own `sources` can include the installed `headers`.
+    """
+    with steps.opened(job) as running:
+        with_sources = [binary for binary in made_by if binary.sources]
+        seeing = [_with_projects_headers(job, binary, headers) for binary in with_sources]
+        added = dict(zip(with_sources, listed_sources.compile_all(running, seeing), strict=True))
+        linked = link_all(running, _targets(job, made_by, records, places, added))
+    components = tuple(component for each in added.values() for component in each.components)
+    return merge([linked, Compiled((), components=components)])
+
+
+def _with_projects_headers(job: Job, binary: Binary, headers: Mapping[str, Path]) -> Binary:
+    """The sources have to see the headers that the project was built with, patches included."""
+    origin = origin_of(job)
+    root = patches.patched(origin)
+    folders = [
+        root / path.relative_to(origin.root) if path.is_relative_to(origin.root) else path
+        for path in job.inputs.paths(binary.include_dirs)
+    ]
+    folders += (path.parents[name.count("/")] for name, path in list(headers.items())[:1])
+    return replace(binary, include_dirs=tuple(map(str, folders)))
+
+
+def _own_symbols(binary: Binary, added: CompiledSources) -> tuple[str, ...]:
+    is_wanted = matcher(exports_of(binary) or "*")
+    offers = (each for path in added.objects for each in offered_symbols(Path(path)))
+    return tuple(each.name for each in offers if not each.is_weak and is_wanted(each.name))
+
+
+def _targets(
+    job: Job,
+    made_by: Mapping[Binary, Record],
+    records: Sequence[Record],
+    places: Mapping[Binary, str | None],
+    added: Mapping[Binary, CompiledSources],
+) -> list[LinkTarget]:
     by_name = {each.name: record for each, record in made_by.items() if kind_of(each).is_shared}
     listed = {record: each for each, record in made_by.items()}
     # libtool links a library again as it installs it. Any of those links stands for the library.
@@ -51,19 +98,26 @@ def relink(job: Job, made_by: Mapping[Binary, Record], records: Sequence[Record]
             }
             declared = (by_name[name] for name in binary.links if name in by_name)
             whole = _with_linked_stubs(job, binary, record)
+            own = added.get(binary, CompiledSources())
             arguments = (
+                *own.arguments,
                 *_arguments(job, whole, record, siblings),
                 *(target_of(each, None, (*above, record)) for each in declared),
             )
-            first = cache.file_digest(record.output)
-            is_listed = record in listed
-            targets[binary, record] = LinkTarget(whole, arguments, record.is_cxx, is_listed, first)
+            targets[binary, record] = LinkTarget(
+                whole,
+                arguments,
+                record.is_cxx or own.is_cxx,
+                is_listed=binary in job.plan.settings.binaries,
+                first_link=cache.file_digest(record.output),
+                place=places.get(binary),
+                also_exported=_own_symbols(binary, own),
+            )
         return targets[binary, record]
 
     for binary, record in made_by.items():
         target_of(record, binary, ())
-    with steps.opened(job) as running:
-        return link_all(running, list(targets.values()))
+    return list(targets.values())
 
 
 def _with_linked_stubs(job: Job, binary: Binary, record: Record) -> Binary:

@@ -6,8 +6,9 @@ import shutil
 
 from buildtool.base import files, platforms, process, progress, reads
 from buildtool.base.errors import UnsupportedError
-from buildtool.compile.systems.tools import TEMPLATES
-from buildtool.compile.systems.workspace import PREFIX, System, Workspace
+from buildtool.compile.systems.tools import TEMPLATES, write_winepath
+from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.recipe.model import INPUT_REFERENCE
 
 _DEFAULT_SCRIPT = TEMPLATES / "make.sh"
@@ -23,7 +24,7 @@ def _build(workspace: Workspace) -> None:
         workspace.require("configure", "configure.ac", *_MAKEFILES)
         commands = _DEFAULT_SCRIPT.read_text(encoding="utf-8")
     workspace.installed.mkdir(parents=True)
-    _run(workspace, _with_variables(commands), "running the build script")
+    _run(workspace, _with_variables(commands), "running the build script", configures=True)
 
 
 def _install(workspace: Workspace) -> None:
@@ -53,10 +54,42 @@ def _install(workspace: Workspace) -> None:
         )
 
 
-SYSTEM = System(_build, lambda layout: [layout.mirror], install=_install)
+def _test(workspace: Workspace) -> None:
+    make = 'make PREFIX="$CONFIGURED_PREFIX" prefix="$CONFIGURED_PREFIX"'
+    makefiles = (workspace.source / name for name in _MAKEFILES)
+    text = "".join(path.read_text("utf-8", "replace") for path in makefiles if path.is_file())
+    for target in ("check", "test"):
+        if re.search(rf"(?m)^(?:[^\s#=:][^#=:\n]* )?{target}(?: [^#=:\n]*)?:(?!=)", text):
+            command = _command(workspace, f"{make} {target}")
+            workspace.run_tests(command, workspace.source, _with_options(workspace))
+            return
+    raise workspace.no_tests()
 
 
-def _run(workspace: Workspace, commands: str, what: str, *, check: bool = True) -> process.Finished:
+def _modules(layout: Layout) -> set[str]:
+    """libtool describes each library in a text file."""
+    texts = (path.read_text("utf-8", "replace") for path in layout.stage.rglob("*.la"))
+    names = (re.findall(r"dlname='(.+)'", text) for text in texts if "shouldnotlink=yes" in text)
+    return {os.path.basename(name) for each in names for name in each}
+
+
+SYSTEM = System(_build, lambda layout: [layout.mirror], None, _install, _test, _modules)
+
+
+def _run(
+    workspace: Workspace, commands: str, what: str, *, check: bool = True, configures: bool = False
+) -> process.Finished:
+    command, env = _command(workspace, commands), _with_options(workspace)
+    return workspace.run(
+        command, what=what, cwd=workspace.source, env=env, check=check, configures=configures
+    )
+
+
+def _with_options(workspace: Workspace) -> dict[str, str]:
+    return {**_environment(workspace), **workspace.options("1", "0")}
+
+
+def _command(workspace: Workspace, commands: str) -> list[str]:
     shell = reads.which("bash") or reads.which("sh")
     if shell is None:
         raise UnsupportedError(
@@ -65,13 +98,7 @@ def _run(workspace: Workspace, commands: str, what: str, *, check: bool = True) 
         )
     script = workspace.folder / "script.sh"
     files.write_file(script, commands)
-    return workspace.run(
-        [shell, "-e", script.as_posix()],
-        what=what,
-        cwd=workspace.source,
-        env={**_environment(workspace), **workspace.options("1", "0")},
-        check=check,
-    )
+    return [shell, "-e", script.as_posix()]
 
 
 def _variable(input_name: str) -> str:
@@ -98,11 +125,15 @@ def _environment(workspace: Workspace) -> dict[str, str]:
         shutil.copy(program, folder / platforms.host().executable_name(name))
     nvcc = workspace.cuda.nvcc if workspace.cuda else None
     folders = [folder, *([nvcc.parent] if nvcc else [])]
+    path = workspace.environment.get("PATH") or os.environ.get("PATH", os.defpath)
+    if platform.system == "win" and not workspace.is_native:
+        write_winepath(folder / "winepath")
     return {
-        **{name.upper(): path.stem for name, path in tools.others.items()},
+        **({"CONFIG_SITE": (TEMPLATES / "config.site").as_posix()} if workspace.runner else {}),
+        **{name.upper(): tool.stem for name, tool in tools.others.items()},
         **job.toolchain.build_tools().variables,
-        **{_variable(name): path.as_posix() for name, path in job.inputs.folders.items()},
-        "PATH": os.pathsep.join((*map(str, folders), os.environ.get("PATH", os.defpath))),
+        **{_variable(name): each.as_posix() for name, each in job.inputs.folders.items()},
+        "PATH": os.pathsep.join((*map(str, folders), path)),
         "CC": "cc",
         "CXX": "c++",
         "AR": "ar",
@@ -119,7 +150,7 @@ def _environment(workspace: Workspace) -> dict[str, str]:
         "LIBRARY_SUFFIX": platform.library_file.partition("{name}")[2],
         "EXECUTABLE_SUFFIX": platform.executable_name(""),
         "PREFIX": workspace.installed.as_posix(),
-        "CONFIGURED_PREFIX": PREFIX,
+        "CONFIGURED_PREFIX": INSTALL_PREFIX,
         "STAGE": workspace.stage.as_posix(),
         "TARGETS": " ".join(job.plan.settings.build.targets),
     }

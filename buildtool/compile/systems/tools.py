@@ -65,6 +65,20 @@ def write_nvcc_tool(path: Path, real: Path) -> Path:
     return _write(path, "nvcc_tools", f"main({path.name!a}, {str(real)!a})")
 
 
+def write_windres(path: Path, toolchain: Toolchain) -> Path:
+    c, program = toolchain.compiler(is_cxx=False), toolchain.build_tools().programs.get("rc")
+    config = Config(c, c, dict(toolchain.environment), "")
+    return _write(path, "windres", f"main({config!a}, {program!a}, {toolchain.platform.arch!a})")
+
+
+def write_runner(path: Path, *settings: object) -> Path:
+    return _write(path, "runner", f"main{settings!a}")
+
+
+def write_winepath(path: Path) -> Path:
+    return _write(path, "runner", "winepath()")
+
+
 def identity() -> str:
     """What a shim depends on besides its command."""
     return cache.digest(sys.executable, _import_paths())

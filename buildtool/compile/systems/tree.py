@@ -25,6 +25,8 @@ from buildtool.freshness import tracer
 from buildtool.freshness.ledger import Ledger
 
 _SETUP, _INSTALL, _DONE = "setup", "install", "done"
+_UNSEEN = "unseen"
+"""This step says that something wrote into the tree untraced, so any change starts it afresh."""
 
 
 class Tree:
@@ -50,7 +52,8 @@ class Tree:
             self._undo(book.steps.pop(name).outputs if name in book.steps else ())
         started = time.time_ns()
         try:
-            if not (is_kept and book.steps and self._build_on(make_workspace())):
+            is_known = is_kept and book.steps and _UNSEEN not in book.steps
+            if not (is_known and self._build_on(make_workspace())):
                 self._start_afresh()
                 self._build_on(make_workspace()) if is_kept else self._build(make_workspace())
             self._install(make_workspace())
@@ -61,6 +64,24 @@ class Tree:
             if path.stat().st_mtime_ns < started - 2_000_000_000:
                 path.unlink()
         return self._save(self._settings)
+
+    def run_tests(self, workspace: Workspace) -> None:
+        """Runs the project's test suite, and leaves nothing of it for a later build to see."""
+        assert self._system.test
+        book, trace = self._book, self._trace()
+        try:
+            with reads.recording(), tracing.tracing(trace):
+                self._system.test(workspace)
+        except BaseException:
+            trace.has_unseen_writes = True  # Its logs stay, for the user to read.
+            raise
+        finally:
+            if trace.has_unseen_writes:
+                book.add(_UNSEEN, Recording())
+                book.save()
+        if self._system.configure:
+            written = tracer.merged(trace.groups.values()).written
+            self._undo(ninja_steps.remove_unknown(book, written))
 
     def _save(self, result: str) -> dict[Read, str]:
         book, inside = self._book, os.path.join(self._book.folder, "")
@@ -145,6 +166,8 @@ class Tree:
         groups = {
             key: tracer.without_own_files(each, written) for key, each in trace.groups.items()
         }
+        if trace.has_unseen_writes:
+            book.add(_UNSEEN, Recording())
         # A command that uses the terminal runs in Ninja's own group, and so counts as setup.
         own, setup, build_dir = (
             groups.pop("", Recording()),

@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from buildtool.base import parallel, platforms, process, progress, reads
-from buildtool.base.errors import CompileError, UnsupportedError, UsageError
+from buildtool.base import files, parallel, platforms, process, progress, reads
+from buildtool.base.errors import CompileError, TestError, UnsupportedError, UsageError
+from buildtool.compile import advice
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
+from buildtool.compile.systems.shims.config import COMPILE_LOG
 from buildtool.compile.systems.tools import Tools
+from buildtool.inputs.prefix import INSTALL_PREFIX
 
-PREFIX = "/nonexistent"
-"""Projects compile their prefix in, so it has to be the same for everyone, and to hold nothing."""
+_NINJA_STATUS = re.compile(rb"(?m)^\[(\d+)/(\d+)\] ")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,13 @@ class Layout:
         return self.folder / "stage"
 
     @property
+    def configure_log(self) -> Path:
+        """What the project printed while it looked for its dependencies."""
+        return self.folder / "configure.log"
+
+    @property
     def installed(self) -> Path:
-        return self.stage / PREFIX.lstrip("/")
+        return self.stage / INSTALL_PREFIX.lstrip("/")
 
 
 @dataclass(frozen=True)
@@ -57,12 +64,14 @@ class Workspace(Layout):
     """Whether this machine's headers and libraries are off limits."""
     environment: Mapping[str, str | None]
     cuda: CudaToolkit | None
+    runner: Path | None = None
+    """In a cross build, the program that runs the target's programs, if this machine can."""
     is_confined: bool = False
     """Whether the programs that run now can write only into the cache."""
 
     @property
     def prefixes(self) -> tuple[Path, ...]:
-        return (self.generated, *self.job.inputs.folders.values())
+        return (self.generated, *self.job.inputs.roots)
 
     @property
     def is_native(self) -> bool:
@@ -115,22 +124,75 @@ class Workspace(Layout):
         cwd: Path | None = None,
         env: Mapping[str, str | None] | None = None,
         check: bool = True,
+        configures: bool = False,
     ) -> process.Finished:
-        # nvcc's host compiles and links go through the shims too.
-        nvcc = {"NVCC_CCBIN": str(self.tools.cxx)} if self.cuda and self.cuda.nvcc else {}
+        """With `configures`, the output is kept in `configure_log`."""
+        usual = (
+            "the cause is in the output above. build.options, a binary's cflags and build.patches"
+            f" change how the project builds, and its build tree is {self.folder}."
+        )
         try:
-            with progress.task(what):
-                return process.run(
+            with progress.steps(what) as count:
+                finished = process.run(
                     command,
                     what=what,
                     cwd=cwd or self.folder,
-                    env={**self.environment, **nvcc, **(env or {})},
-                    hint="correct the project, or the recipe's options, flags or patches;"
-                    f" the build tree is {self.folder}.",
+                    env=self._variables(env),
+                    hint=advice.for_output(self.job, usual),
                     check=check,
+                    watch=self._counter(count, counts_compiles=cwd == self.source),
                 )
         except CompileError as error:
             raise CompileError(self._with_users_paths(error.message), hint=error.hint) from None
+        if configures:
+            files.write_file(self.configure_log, finished.output)
+        return finished
+
+    def run_tests(
+        self, command: process.Command, cwd: Path, env: Mapping[str, str | None] | None = None
+    ) -> process.Finished:
+        what = "running the project's tests"
+        with progress.task(what):
+            return process.run(
+                command,
+                what=what,
+                cwd=cwd,
+                env=self._variables(env),
+                error=TestError,
+                hint=f"the tests' logs are in {cwd}. If the suite cannot pass on this platform, set"
+                f' project = false under [platform."{self.job.plan.platform.name}".test].',
+                timeout=self.job.plan.settings.test.timeout,
+            )
+
+    def no_tests(self) -> TestError:
+        return TestError(
+            "test.project is set, and the project has no tests to run",
+            hint="turn its tests on in build.options, or remove test.project.",
+        )
+
+    def _variables(self, env: Mapping[str, str | None] | None) -> dict[str, str | None]:
+        # nvcc's host compiles and links go through the shims too.
+        nvcc = {"NVCC_CCBIN": str(self.tools.cxx)} if self.cuda and self.cuda.nvcc else {}
+        return {**self.environment, **nvcc, **(env or {})}
+
+    def _counter(self, count: progress.Count, *, counts_compiles: bool) -> Callable[[bytes], None]:
+        """Ninja counts its own steps. For make, the compiles so far are all that can be known."""
+        log = self.folder / COMPILE_LOG
+        size = log.stat().st_size if log.exists() else 0
+        compiles = 0
+
+        def watch(output: bytes) -> None:
+            nonlocal size, compiles
+            if found := _NINJA_STATUS.findall(output):
+                count(int(found[-1][0]), int(found[-1][1]))
+            elif counts_compiles and log.exists() and log.stat().st_size > size:
+                with log.open("rb") as file:
+                    file.seek(size)
+                    added = file.read()
+                size, compiles = size + len(added), compiles + added.count(b"\n")
+                count(compiles, None)
+
+        return watch
 
     def _with_users_paths(self, message: str) -> str:
         """The user's editor should open the real file. One that the build made has no other."""
@@ -157,3 +219,7 @@ class System:
     """Generates Ninja's files in the build folder. Only such a folder is kept between builds."""
     install: Action | None = None
     """Installs into `Layout.stage`."""
+    test: Action | None = None
+    """Runs the project's own test suite."""
+    modules: Callable[[Layout], set[str]] = lambda _: set()
+    """The file names of the libraries that the project builds to be opened at run time."""

@@ -6,7 +6,7 @@ No conda needs to be installed. The user's mirror settings apply (see `mirror`).
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from buildtool.base import cache, offline, platforms, process, progress
@@ -16,7 +16,7 @@ from buildtool.inputs import pins
 from buildtool.inputs.conda.mirror import conda_forge_location
 
 _TIMEOUT_SECONDS = 3600
-_WINDOWS_PROGRAM_FOLDERS = ("", "Library/bin", "Scripts", "bin")
+PROGRAM_FOLDERS = ("", "Library/bin", "Scripts", "bin") if sys.platform == "win32" else ("bin",)
 
 
 def environment(specs: Sequence[str]) -> Path:
@@ -50,8 +50,7 @@ def create(
             f"{what} is not possible: conda has no such platform",
             hint="install it with the system's package manager, and put it on PATH.",
         )
-    if offline.is_offline():
-        raise TransferError(f"{what} needs the network", hint="run once without --offline.")
+    _require_network(what)
     pinned = [] if channels else pins.conda_packages(specs, target.conda_subdir)
     if not pinned and not channels:
         progress.note(f"buildtool has no pins for {', '.join(specs)}, so it takes the newest")
@@ -59,27 +58,40 @@ def create(
         "pins": pinned,
         "prefix": str(prefix),
         "specs": list(specs),
-        "channels": [*channels, conda_forge_location()],
         "subdir": target.conda_subdir,
         "is_native": target == host,
+    }
+    ask_rattler(request, what, channels)
+
+
+def ask_rattler(request: Mapping[str, object], what: str, channels: Sequence[str] = ()) -> str:
+    """Runs `installer.py` on a request, and returns what it wrote."""
+    _require_network(what)
+    places = {
+        "channels": [*channels, conda_forge_location()],
         "cache": str(cache.root() / "conda-packages"),
     }
     # In a process of its own, rattler's threads can be interrupted and its memory is returned.
     installer = Path(__file__).with_name("installer.py")
     with progress.task(f"{what} (once)"):
-        process.run(
+        return process.run(
             [sys.executable, "-P", installer],
             what=what,
             # Not an argument: a mirror's URL may hold a token, and commands are logged.
-            env={"BUILDTOOL_CONDA_REQUEST": json.dumps(request)},
+            env={"BUILDTOOL_CONDA_REQUEST": json.dumps({**request, **places})},
             error=TransferError,
             hint="check the network; behind a mirror, set channel_alias in ~/.condarc.",
             timeout=_TIMEOUT_SECONDS,
-        )
+        ).stdout
 
 
-def activation(prefix: Path) -> dict[str, str]:
+def _require_network(what: str) -> None:
+    if offline.is_offline():
+        raise TransferError(f"{what} needs the network", hint="run once without --offline.")
+
+
+def activation(prefix: Path, path: str | None = None) -> dict[str, str]:
     """The variables that put an environment's programs first."""
-    folders = _WINDOWS_PROGRAM_FOLDERS if sys.platform == "win32" else ("bin",)
-    path = [*(str(prefix / folder) for folder in folders), os.environ.get("PATH", os.defpath)]
-    return {"CONDA_PREFIX": str(prefix), "PATH": os.pathsep.join(path)}
+    rest = path or os.environ.get("PATH", os.defpath)
+    folders = (*(str(prefix / each) for each in PROGRAM_FOLDERS), rest)
+    return {"CONDA_PREFIX": str(prefix), "PATH": os.pathsep.join(folders)}

@@ -1,4 +1,4 @@
-"""The script that `conda.create` runs: installs one environment with rattler."""
+"""The script that `conda.ask_rattler` runs. It installs an environment, or solves several."""
 
 import asyncio
 import json
@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import rattler
+from rattler.exceptions import InvalidMatchSpecError, SolverError
 from rattler.package import BuildString
 
 # What packages may assume of a system that we cannot ask: an emulated one, or that of a pin.
 _FOREIGN_SYSTEMS = {
-    "linux": {"__unix": "0", "__linux": "4.18"},
+    "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
     "osx": {"__unix": "0", "__osx": "11.0"},
     "win": {"__win": "10"},
 }
 
 
-async def solve(request: dict[str, Any], glibc: str = "2.28") -> list[rattler.RepoDataRecord]:
-    """`glibc` is the version to assume where the request is not for this machine."""
+async def solve(request: dict[str, Any]) -> list[rattler.RepoDataRecord]:
+    """The request's `system`, such as `{"__glibc": "2.17"}`, replaces what is assumed."""
     config, index_cache = _config(), Path(request["cache"], "index")
     return await rattler.solve(
         request["channels"],
@@ -29,9 +30,7 @@ async def solve(request: dict[str, Any], glibc: str = "2.28") -> list[rattler.Re
         ),
         platforms=[rattler.Subdir(request["subdir"]), "noarch"],
         virtual_packages=(
-            rattler.VirtualPackage.detect()
-            if request["is_native"]
-            else _assumed(request["subdir"], glibc)
+            rattler.VirtualPackage.detect() if request.get("is_native") else _assumed(request)
         ),
     )
 
@@ -70,12 +69,26 @@ async def _install(request: dict[str, Any]) -> None:
         execute_link_scripts=False,
         show_progress=False,
         client=rattler.Client.from_config(_config()),
+        alternative_target_prefix=request.get("assumed_prefix"),
     )
 
 
-def _assumed(subdir: str, glibc: str) -> list[rattler.GenericVirtualPackage]:
-    system = subdir.partition("-")[0]
-    versions = _FOREIGN_SYSTEMS[system] | ({"__glibc": glibc} if system == "linux" else {})
+async def _solve_each(request: dict[str, Any]) -> None:
+    """Writes, for each problem, its packages or the reason why it has none."""
+    answers: list[dict[str, object]] = []
+    for problem in request["problems"]:
+        try:
+            answers.append({"packages": sorted(map(pin_of, await solve(request | problem)))})
+        except SolverError as error:
+            answers.append({"missing": str(error)})
+        except InvalidMatchSpecError as error:
+            answers.append({"invalid": str(error)})
+    sys.stdout.write(json.dumps(answers))
+    sys.stdout.flush()
+
+
+def _assumed(request: dict[str, Any]) -> list[rattler.GenericVirtualPackage]:
+    versions = _FOREIGN_SYSTEMS[request["subdir"].partition("-")[0]] | request.get("system", {})
     return [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), BuildString("0")
@@ -86,7 +99,8 @@ def _assumed(subdir: str, glibc: str) -> list[rattler.GenericVirtualPackage]:
 
 def _main() -> int:
     try:
-        asyncio.run(_install(json.loads(os.environ["BUILDTOOL_CONDA_REQUEST"])))
+        request = json.loads(os.environ["BUILDTOOL_CONDA_REQUEST"])
+        asyncio.run((_solve_each if "problems" in request else _install)(request))
     except Exception as error:  # rattler's exceptions have no common base
         sys.stderr.write(f"{error}\n")
         sys.stderr.flush()

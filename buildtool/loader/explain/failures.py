@@ -7,7 +7,7 @@ import filecmp
 import os
 from typing import TYPE_CHECKING
 
-from .. import host
+from .. import host, other_wheels
 from ..errors import LibraryLoadError
 from .causes import Cause, find_cause
 from .headers import read_headers
@@ -31,11 +31,18 @@ _ADVICE = {
 def refused(package: Package, library: str, error: Exception) -> LibraryLoadError:
     said = str(error)
     cause = find_cause(library, host.detect())
+    why = cause.why if cause else f"The system says: {said}"
+    supplied = [file for each in package.manifest["wheels"] for file in each["libraries"]]
+    if supplied and any(word in why + said for word in ("symbol", *supplied)):
+        blame, cure = other_wheels.suspects(package)
+        return LibraryLoadError(
+            f"{package.title} cannot load {library}.", why=f"{why} {blame}", hint=cure
+        )
     if cause is not None:
         return _error(package, library, cause)
     advice = next((cure for words, cure in _ADVICE.items() if words in said), None)
     hint = advice or f"report this, with the output of `python -m {package.module}`."
-    cause = Cause(f"The system says: {said}", "", hint)
+    cause = Cause(why, "", hint)
     return _error(package, library, cause)
 
 
@@ -73,8 +80,9 @@ def check_stand_in(package: Package, library: str, needed: str, loaded: str) -> 
 
 def _is_asked_for(package: Package, library: str, needed: str) -> bool:
     """Whether a Mach-O library, or a sibling that it needs, has this name in a load command."""
-    file = os.path.basename(library)
-    for each in (file, *package.build()["files"][file]["needs"]):
+    files = package.build()["files"]
+    file = next(each for each in files if package.path(each) == library)
+    for each in (file, *files[file]["needs"]):
         with contextlib.suppress(BadFileError):
             if needed in read_headers(package.path(each), host.detect().arch).needed:
                 return True
@@ -95,4 +103,5 @@ def _error(package: Package, library: str, cause: Cause) -> LibraryLoadError:
 
 
 def _is_shipped(package: Package, path: str) -> bool:
-    return any(os.path.basename(path) in build["files"] for build in package.manifest["builds"])
+    files = (file for build in package.manifest["builds"] for file in build["files"])
+    return os.path.basename(path) in map(os.path.basename, files)

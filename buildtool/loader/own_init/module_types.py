@@ -7,7 +7,7 @@ import importlib
 import sys
 from types import ModuleType
 
-from ..lazy_names import LOADER_NAMES
+from ..lazy_names import loader_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
     """The classes are made here, so that they add no attribute for their state to the package."""
     namespace, package = runner.namespace, runner.package
     submodules, dunders = package.manifest["submodules"], package.manifest["own_dunders"]
-    machinery = _MACHINERY.split()
-    given = {*machinery, *LOADER_NAMES, "_loader", "_manifest", "_MANIFEST"}
+    machinery, public = _MACHINERY.split(), loader_names(package.manifest["has_data"])
+    given = {*machinery, *public, "_loader", "_manifest", "_MANIFEST"}
 
     def is_binding(name: str, value: object) -> bool:
         """Whether this is the import system, binding a submodule to its name."""
@@ -102,7 +102,7 @@ def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
             return ModuleType.__getattribute__(self, name)
 
         def __setattr__(self, name: str, value: object) -> None:
-            if name not in (*machinery, *LOADER_NAMES) and not is_binding(name, value):
+            if name not in (*machinery, *public) and not is_binding(name, value):
                 runner.run()
             PackageModule.__setattr__(self, name, value)
 
@@ -112,6 +112,6 @@ def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
 
     for name in submodules:
         setattr(PackageModule, name, _Submodule(namespace, name))
-    for name in LOADER_NAMES:
+    for name in public:
         setattr(PackageModule, name, _LoaderName(namespace, name))
     module.__class__ = UnusedPackageModule

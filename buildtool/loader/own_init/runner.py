@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import ModuleSpec
 
 from ..forks import delay_forks
-from ..lazy_names import LOADER_NAMES
+from ..lazy_names import loader_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,8 @@ class InitRunner:
         exec(spec.loader.get_code(name), self.namespace)
         # `from PACKAGE import *` always gives the loader's names.
         if (listed := self.namespace.get("__all__")) is not None:
-            added = tuple(each for each in LOADER_NAMES if each not in listed)
+            public = loader_names(self.package.manifest["has_data"])
+            added = tuple(each for each in public if each not in listed)
             if isinstance(listed, list):
                 listed.extend(added)
             else:

@@ -8,6 +8,7 @@ from buildtool.base import progress
 from buildtool.base.errors import UsageError
 from buildtool.compile.model import Compiled
 from buildtool.inputs.model import Inputs
+from buildtool.loader.manifest import Manifest
 from buildtool.pack.archive import WheelFile
 from buildtool.pack.package.binaries import binary_members
 from buildtool.pack.package.c_projects import c_project_members
@@ -29,7 +30,9 @@ __all__ = [
     "extras",
     "fallback_members",
     "library_paths",
+    "native_members",
     "package_members",
+    "platform_manifest",
     "pyinstaller_entry_points",
 ]
 
@@ -38,17 +41,25 @@ def package_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited
 ) -> list[WheelFile]:
     python = plan.settings.package.python
-    own = own_files(inputs.path(python) if python else None)
-    manifest = platform_manifest(plan, audited, own)
-    headers = header_members(plan, inputs, compiled)
+    own = own_files(plan.recipe, inputs.path(python) if python else None)
+    manifest = platform_manifest(plan, compiled, audited, own)
     members = [
         *python_members(plan.recipe, manifest, own),
-        *headers,
-        *binary_members(plan, audited),
+        *native_members(plan, inputs, compiled, audited, manifest),
+        *(WheelFile(name, path) for name, path in compiled.data.items()),
     ]
+    return _under_package(plan.recipe, members)
+
+
+def native_members(
+    plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited, manifest: Manifest
+) -> list[WheelFile]:
+    """The binaries, and all that a C project needs in order to use them."""
+    headers = header_members(plan, inputs, compiled)
+    members = [*headers, *binary_members(plan, audited)]
     for build in manifest["builds"]:
         members += c_project_members(plan, build, bool(headers))
-    return _under_package(plan.recipe, members)
+    return members
 
 
 def fallback_members(recipe: Recipe) -> list[WheelFile]:
@@ -57,7 +68,7 @@ def fallback_members(recipe: Recipe) -> list[WheelFile]:
     if python and INPUT_REFERENCE.match(python):
         progress.note(f"package.python is {python}, so the fallback wheel goes without it")
         python = None
-    own = own_files(recipe.folder / python if python else None)
+    own = own_files(recipe, recipe.folder / python if python else None)
     return _under_package(recipe, python_members(recipe, release_manifest(recipe, own), own))
 
 
@@ -67,6 +78,6 @@ def _under_package(recipe: Recipe, members: Iterable[WheelFile]) -> list[WheelFi
         if by_name.setdefault(member.name, member) != member:
             raise UsageError(
                 f"{recipe.file}: two different files would be {recipe.import_name}/{member.name}",
-                hint="rename one, or leave it out of package.python or package.headers.",
+                hint="rename one, or leave it out of package.python, headers or data.",
             )
     return [replace(by_name[name], name=f"{recipe.import_name}/{name}") for name in sorted(by_name)]

@@ -16,51 +16,56 @@ from buildtool.plan import Plan
 
 # These names go into CMake and pkg-config files, and onto command lines.
 _PLAIN_FILE_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
+_PLAIN_FOLDER = re.compile(r"[\w.+/-]*", re.ASCII)
 
 
 def binary_members(plan: Plan, audited: Audited) -> Iterator[WheelFile]:
     for artifact in audited.artifacts:
-        folder = layout.binary_folder(plan, artifact.cuda)
-        yield WheelFile(f"{folder}/{artifact.path.name}", artifact.path, artifact.kind.is_runnable)
-        if artifact.import_library and artifact.kind.is_shared:
-            yield WheelFile(f"{folder}/{artifact.name}.lib", artifact.import_library)
+        place = plan.binary_folder(artifact.cuda, artifact.place)
+        yield WheelFile(place, artifact.path, artifact.kind.is_runnable)
+        if artifact.import_library and artifact.kind.is_shared and artifact.is_listed:
+            place = plan.binary_folder(artifact.cuda, f"{artifact.name}.lib")
+            yield WheelFile(place, artifact.import_library)
     for bundled in audited.bundled:
-        folder = layout.binary_folder(plan, bundled.cuda)
-        yield WheelFile(f"{folder}/{bundled.path.name}", bundled.path)
+        yield WheelFile(plan.binary_folder(bundled.cuda, bundled.path.name), bundled.path)
 
 
 def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
     artifacts = [each for each in audited.artifacts if each.cuda == major]
     bundled = [each.path for each in audited.bundled if each.cuda == major]
-    direct = _direct_needs([*bundled, *(each.path for each in artifacts)])
+    paths = {**{each.name: each for each in bundled}, **{a.place: a.path for a in artifacts}}
+    direct = _direct_needs(paths)
 
     may_have_stubs = any(each.stubs for each in plan.settings.binaries)
 
-    def describe(path: Path, lists_stubs: bool) -> File:
+    def describe(place: str, lists_stubs: bool) -> File:
+        path = paths[place]
         has_hook, image_sets = _scan(path) if may_have_stubs else (False, [])
         gpu_code.warn_of_gaps(plan, path.name, image_sets)
         return File(
             size=path.stat().st_size,
-            needs=_in_load_order(path.name, direct, {path.name})[:-1],
+            needs=_in_load_order(place, direct, {place})[:-1],
             is_bundled=path in bundled,
             has_stubs=lists_stubs or has_hook,
             gpu_code=image_sets,
         )
 
-    files = {path.name: describe(path, lists_stubs=False) for path in bundled}
+    files = {path.name: describe(path.name, lists_stubs=False) for path in bundled}
     for artifact in artifacts:
-        if not _PLAIN_FILE_NAME.fullmatch(artifact.path.name):
+        if not _PLAIN_FILE_NAME.fullmatch(artifact.path.name) or not _PLAIN_FOLDER.fullmatch(
+            artifact.folder
+        ):
             raise UsageError(
-                f"{plan.recipe.file}: '{artifact.name}' has the file name {artifact.path.name!r}",
+                f"{plan.recipe.file}: '{artifact.name}' has the file name {artifact.place!r}",
                 hint="give it a name of ASCII letters, digits, '_', '.', '+' and '-'.",
             )
         listed = artifact.kind.listed_in(plan.settings)
-        stubs = next(each.stubs for each in listed if each.name == artifact.name)
-        files[artifact.path.name] = describe(artifact.path, lists_stubs=bool(stubs))
-    libraries = {each.name: each.path.name for each in artifacts if each.kind.is_shared}
+        lists_stubs = any(each.stubs for each in listed if each.name == artifact.name)
+        files[artifact.place] = describe(artifact.place, lists_stubs)
+    libraries = {a.name: a.place for a in artifacts if a.kind.is_shared and a.is_listed}
     return Build(
         cuda=major or 0,
-        folder=layout.binary_folder(plan, major),
+        folder=plan.binary_folder(major),
         share=layout.share_folder(plan, major),
         files=files,
         libraries=libraries,
@@ -69,15 +74,16 @@ def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
     )
 
 
-def _direct_needs(paths: list[Path]) -> dict[str, list[str]]:
+def _direct_needs(paths: Mapping[str, Path]) -> dict[str, list[str]]:
+    """Both the argument and the result go by each file's path from the folder of the binaries."""
     # Reading a large library is slow, and a lone one has no sibling to need.
     if len(paths) == 1:
-        return {paths[0].name: []}
-    siblings = {path.name.lower(): path.name for path in paths}
+        return {place: [] for place in paths}
+    siblings = {path.name.lower(): place for place, path in paths.items()}
     needs = {}
-    for path in paths:
+    for place, path in paths.items():
         names = (PurePosixPath(each).name.lower() for each in read_binary(path).needed)
-        needs[path.name] = [siblings[name] for name in names if name in siblings]
+        needs[place] = [siblings[name] for name in names if name in siblings]
     return needs
 
 

@@ -23,7 +23,7 @@ def link_arguments(platform: Platform, libraries: Mapping[str, str]) -> list[str
 def _link_argument(platform: Platform, file: str) -> str:
     """Not the file's path if avoidable: pkg-config splits one that has a space in it."""
     prefix, _, suffix = platform.library_file.partition("{name}")
-    if file.startswith(prefix) and file.endswith(suffix):
+    if "/" not in file and file.startswith(prefix) and file.endswith(suffix):
         return f"-l{file.removeprefix(prefix).removesuffix(suffix)}"
     return f"-l:{file}" if platform.binary_format == "elf" else f"${{libdir}}/{file}"
 

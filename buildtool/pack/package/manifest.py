@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from buildtool.audit.model import Audited
 from buildtool.base import platforms
+from buildtool.compile.model import Compiled
 from buildtool.loader.manifest import FORMAT, Manifest, PlatformRecord
 from buildtool.pack.archive import WheelFile
-from buildtool.pack.package import cuda, python_code
+from buildtool.pack.package import cuda, other_wheels, python_code
 from buildtool.pack.package.binaries import describe_build
 from buildtool.pack.package.cpu_features import required_features
 from buildtool.plan import Plan
@@ -35,10 +36,15 @@ def release_manifest(recipe: Recipe, own: Mapping[str, WheelFile]) -> Manifest:
         submodules=python_code.submodules(own),
         has_own_init=python_code.OWN_INIT in own,
         own_dunders=python_code.own_dunders(own),
+        has_data=any(each.package.data for each in recipe.by_platform.values()),
+        wheels=[],
+        cxx_runtime=None,
     )
 
 
-def platform_manifest(plan: Plan, audited: Audited, own: Mapping[str, WheelFile]) -> Manifest:
+def platform_manifest(
+    plan: Plan, compiled: Compiled, audited: Audited, own: Mapping[str, WheelFile]
+) -> Manifest:
     manifest = release_manifest(plan.recipe, own)
     manifest["platform"] = plan.platform.name
     majors = sorted(plan.cuda_majors, key=lambda major: -(major or 0))
@@ -46,6 +52,10 @@ def platform_manifest(plan: Plan, audited: Audited, own: Mapping[str, WheelFile]
     manifest["cpu_features"] = required_features(plan)
     manifest["cuda"] = cuda.libraries(plan)
     manifest["cuda_markers"] = cuda.markers(plan)
+    manifest["wheels"] = other_wheels.describe(
+        plan.recipe, audited.from_wheels, compiled.cxx_runtime
+    )
+    manifest["cxx_runtime"] = compiled.cxx_runtime
     return manifest
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from buildtool import loader
 from buildtool.base import files
 from buildtool.base.errors import UsageError
-from buildtool.loader.lazy_names import LOADER_NAMES
+from buildtool.loader.lazy_names import loader_names
 from buildtool.loader.manifest import Manifest
 from buildtool.pack.archive import WheelFile
 from buildtool.pack.package.rendering import render
@@ -24,7 +24,7 @@ _PRIVATE_NAMES = ("__main__", "_init", "_loader", "_manifest", "_scripts")
 _DUNDER = re.compile(rb"(?<![ \t]def )\b__\w+__\b")
 
 
-def own_files(folder: Path | None) -> dict[str, WheelFile]:
+def own_files(recipe: Recipe, folder: Path | None) -> dict[str, WheelFile]:
     """The recipe's Python files and their data, by path in the package."""
     if folder is None:
         return {}
@@ -33,10 +33,10 @@ def own_files(folder: Path | None) -> dict[str, WheelFile]:
             f"package.python is {folder}, which is not a folder",
             hint="name the folder whose content goes into the import package.",
         )
-    found = {}
+    found, has_data = {}, any(each.package.data for each in recipe.by_platform.values())
     for member in user_members(folder):
         module = member.name.partition("/")[0].removesuffix(".py")
-        if module in (*LOADER_NAMES, *_PRIVATE_NAMES):
+        if module in (*loader_names(has_data), *_PRIVATE_NAMES):
             raise UsageError(
                 f"{member.origin}: the loader has the name '{module}'", hint="rename it."
             )
@@ -64,13 +64,14 @@ def python_members(
 ) -> list[WheelFile]:
     docstring = f"Loads the native code of {recipe.name}."
     if OWN_INIT in own:
-        docstring = ast.get_docstring(_parse_own_init(own[OWN_INIT])) or docstring
+        docstring = ast.get_docstring(_parse_own_init(own[OWN_INIT], manifest)) or docstring
     imports = [f"from . import {name} as {name}" for name in manifest["submodules"]]
     imports += ["from ._init import *"] if OWN_INIT in own else []
     facade = render(
         "__init__.py",
         docstring=repr(docstring),
         own_names="".join(f"    {line}\n" for line in imports),
+        optional=render("data_dir.py").decode() if manifest["has_data"] else "",
     )
     literal = pprint.pformat(manifest, width=100, sort_dicts=False)
     members = [
@@ -112,14 +113,14 @@ def _script_functions(recipe: Recipe) -> list[tuple[str, str]]:
     return [(name, f"program_{number}") for number, name in enumerate(sorted(names), 1)]
 
 
-def _parse_own_init(member: WheelFile) -> ast.Module:
-    path = member.origin
+def _parse_own_init(member: WheelFile, manifest: Manifest) -> ast.Module:
+    path, taken = member.origin, loader_names(manifest["has_data"])
     try:
         tree = ast.parse(member.read(), path)
     except (SyntaxError, ValueError) as error:
         raise UsageError(f"{path} is not valid Python: {error}", hint="correct it.") from None
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name in LOADER_NAMES:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name in taken:
             raise UsageError(
                 f"{path}, line {node.lineno}: the loader has the name '{node.name}'",
                 hint=f"rename it, or use the loader's with `from . import {node.name}`.",

@@ -13,7 +13,7 @@ from buildtool.base import cache, reads
 from buildtool.base.digests import text_digest
 from buildtool.base.reads import Read
 from buildtool.inputs import lock
-from buildtool.inputs.lock_file import LockedFile, LockEntry
+from buildtool.inputs.lock_file import LockedEnvironment, LockedFile, LockEntry
 from buildtool.inputs.model import Inputs
 from buildtool.pack.provenance.model import ABSENT, DIGEST_LENGTH, Provenance
 from buildtool.pack.provenance.naming import ProjectPaths
@@ -82,6 +82,8 @@ def pin_of(entry: LockEntry) -> tuple[str, str]:
     """What a recipe asked for, and the hash or commit that the lock file answers with."""
     if isinstance(entry, LockedFile):
         return " ".join(filter(None, (entry.pypi, entry.platform, entry.kind))), entry.sha256
+    if isinstance(entry, LockedEnvironment):
+        return f"{', '.join(entry.conda)} for {entry.platform}", cache.digest(entry.packages)
     # The repository's address may be private, or a path on this machine.
     return f"revision {entry.rev} of repository {cache.digest(entry.git)[:8]}", entry.commit
 

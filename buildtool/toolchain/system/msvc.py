@@ -21,6 +21,7 @@ _FOR_THE_LINKER: Mapping[str, Words] = {
     "-Wl,out-implib": ("-implib:{}",),
     "-shared": (),
     "-s": (),
+    "-fopenmp": (),
 }
 
 
@@ -30,7 +31,8 @@ class MsvcToolchain(Installed):
     compiles_cuda = False
 
     def compiler(self, *, is_cxx: bool) -> Compiler:
-        return Compiler((*self.launcher, *(self.cxx if is_cxx else self.cc)))
+        program = (*self.launcher, *(self.cxx if is_cxx else self.cc))
+        return Compiler(program, replacements=(("-fopenmp ", ("-openmp",)),))
 
     def release_flags(self, *, is_cxx: bool, is_program: bool) -> list[str]:
         # Python brings the DLL of Microsoft's runtime for libraries, but not for programs.

@@ -82,7 +82,8 @@ def _answer(config: Config, arguments: list[Argument]) -> str | None:
         if question == "dumpmachine":
             return f"{config.triple}\n"
         if question == "print-search-dirs":
-            return f"programs: =\nlibraries: ={os.pathsep.join(config.library_dirs)}\n"
+            folders = (*config.library_dirs, *config.dependency_dirs)
+            return f"programs: =\nlibraries: ={os.pathsep.join(folders)}\n"
         if question in ("print-prog-name", "print-file-name"):
             return f"{argument.value}\n"
     return None

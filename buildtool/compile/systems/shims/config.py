@@ -5,6 +5,7 @@ from typing import NamedTuple
 from buildtool.toolchain.compiler import Compiler, Words
 
 LINKS, COMPILE_LOG, OBJECTS = "links", "compiles.log", "objects"
+WINE_ADDRESS = "BUILDTOOL_WINE_ADDRESS"
 
 
 class Config(NamedTuple):
@@ -19,6 +20,8 @@ class Config(NamedTuple):
     """From the recipe. They follow the project's own flags, and so win."""
     cxxflags: Words = ()
     library_dirs: Words = ()
+    dependency_dirs: Words = ()
+    """These are searched for libraries after the project's own folders."""
     own_dirs: Words | None = None
     """Folders that belong to the build wherever they are. `None` allows this machine's too."""
     starts_afresh: bool = False

@@ -54,6 +54,7 @@ def _link(settings: LinkerConfig, is_cxx: bool, given: list[Argument]) -> int:
     config, platform, cwd = settings.config, settings.toolchain.platform, Path.cwd()
     is_pe = platform.binary_format == "pe"
     output = os.path.abspath(flags.value_of(given, "-o") or ("a.exe" if is_pe else "a.out"))
+    asked_for = output
     if is_pe and not os.path.splitext(output)[1] and output != os.devnull:
         output += ".exe"  # As MinGW's GCC does, which configure scripts expect.
     for path in (each.value for each in given if not each.option):
@@ -77,6 +78,7 @@ def _link(settings: LinkerConfig, is_cxx: bool, given: list[Argument]) -> int:
     arguments = [
         *flags.parse(f"-L{folder}" for folder in config.library_dirs),
         *(each for each in oneshot.replace_sources(given, compile_one) if each.option != "-o"),
+        *flags.parse(f"-L{folder}" for folder in config.dependency_dirs),
         *filter(flags.concerns_link, flags.parse(config.cxxflags)),
     ]
     is_partial = flags.value_of(arguments, "-r") is not None
@@ -87,6 +89,9 @@ def _link(settings: LinkerConfig, is_cxx: bool, given: list[Argument]) -> int:
     sys.stderr.buffer.write(finished.stderr.encode())
     if is_final and not finished.returncode and os.path.isfile(output):
         record(settings, is_cxx, arguments, output)
+        if asked_for != output and not os.path.basename(output).startswith("conftest"):
+            # A Makefile that knows only Linux goes on to run or install the name that it asked for.
+            shutil.copy(output, asked_for)
     return finished.returncode
 
 
@@ -109,7 +114,8 @@ def record(settings: LinkerConfig, is_cxx: bool, given: Sequence[Argument], outp
             arguments[index] = argument.with_value(set_aside(argument.value, str(index)))
     kept = set_aside(output, "") if config.starts_afresh else output
     fields = {"is_cxx": is_cxx, "arguments": arguments, "output": kept, "objects": objects}
-    files.write_file(Path(f"{name}.json"), json.dumps({**fields, "cwd": str(cwd)}))
+    places = {"cwd": str(cwd), "folder": os.path.dirname(output)}
+    files.write_file(Path(f"{name}.json"), json.dumps({**fields, **places}))
 
 
 def _may_vanish(config: Config, argument: Argument) -> bool:

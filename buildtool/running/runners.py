@@ -1,16 +1,15 @@
 """Runs a platform's programs on this machine: natively, under qemu-user, or under Wine."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
-from buildtool.base import platforms, process
+from buildtool.base import platforms, process, reads
 from buildtool.base.errors import TestError, UnsupportedError
 from buildtool.base.platforms import Platform
-from buildtool.testing import wine
+from buildtool.running import wine
 
 DEFAULT_TIMEOUT = 300
 
@@ -103,7 +102,7 @@ def runner_for(platform: Platform, *, cpu: str | None = None) -> Runner:
         if same_machine and not cpu:
             return Runner(platform, "natively", (_find_loader(platform),))
         if facts.qemu:
-            found = shutil.which(f"{facts.qemu}-static") or shutil.which(facts.qemu)
+            found = reads.which(f"{facts.qemu}-static") or reads.which(facts.qemu)
             launcher = [_require(platform, facts.qemu, found), *(("-cpu", cpu) if cpu else ())]
             if not same_system:
                 # qemu looks under this root for every file, the program's loader included.
@@ -114,6 +113,21 @@ def runner_for(platform: Platform, *, cpu: str | None = None) -> Runner:
         f"{host.name} cannot run code for {wanted}",
         hint=f"test on a {platform.name} machine; `buildtool ci` writes a workflow that does.",
     )
+
+
+def emulator_for(platform: Platform) -> Runner | None:
+    """`None` if the platform is this machine's own, or if this machine cannot run its code now."""
+    if platform == platforms.host() or platforms.host().system != "linux":
+        return None
+    try:
+        return runner_for(platform)
+    except (MissingEmulatorError, UnsupportedError):
+        return None
+
+
+def can_run(platform: Platform) -> bool:
+    """Whether a build can run the programs that it makes."""
+    return platform == platforms.host() or emulator_for(platform) is not None
 
 
 def install_command(platform: Platform) -> str:

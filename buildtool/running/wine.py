@@ -11,7 +11,7 @@ import shutil
 import time
 from pathlib import Path
 
-from buildtool.base import cache, process, progress
+from buildtool.base import cache, process, progress, reads
 from buildtool.base.errors import TestError
 
 _LINGER_SECONDS = 20
@@ -28,7 +28,7 @@ _DLL_OVERRIDES = (
 
 
 def find() -> str | None:
-    return shutil.which("wine") or shutil.which("wine64")
+    return reads.which("wine") or reads.which("wine64")
 
 
 def start_session() -> dict[str, str | None]:

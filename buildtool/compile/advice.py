@@ -1,0 +1,174 @@
+"""Reads the output of a step that failed, and proposes the recipe line that fits its cause."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+
+from buildtool.base import platforms
+from buildtool.base.errors import UnsupportedError
+from buildtool.compile import foreign_cxx
+from buildtool.compile.model import Job
+from buildtool.inputs import known_packages
+from buildtool.running import runners
+from stubgen import catalogue
+
+Advisor = Callable[[Job, str], str | None]
+
+_UNDEFINED = re.compile(r"(?:undefined symbol: |undefined reference to [`'])([^\n']+)")
+_OPENMP = "add openmp = true under [build]."
+
+
+def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
+    """Returns a function from a failed command's output to its next step.
+
+    That raises `UnsupportedError` if the cause is an input that cannot work with the toolchain.
+    """
+
+    def advise(output: str) -> str:
+        foreign_cxx.check_symbols(job, _UNDEFINED.findall(output))
+        for pattern, advisor in _CAUSES:
+            for found in re.finditer(pattern, output, re.MULTILINE):
+                if hint := advisor(job, found[1]):
+                    return hint
+        return otherwise
+
+    return advise
+
+
+def line_for(job: Job, name: str) -> str | None:
+    """The recipe's line for a package or a program that buildtool knows."""
+    if name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_"):
+        return "openmp = true under [build]"
+    if tools := known_packages.tools_for(name):
+        every = list(dict.fromkeys((*job.plan.settings.build.tools, *tools)))
+        return f"tools = {json.dumps(every)} under [build]"
+    package = known_packages.library_for(name)
+    return package and _input_line(package)
+
+
+def _input_line(package: str) -> str:
+    return f'conda = "{package}" under [inputs.{known_packages.input_name(package)}]'
+
+
+def _dependency(job: Job, name: str) -> str:
+    if known_packages.tools_for(name) or name.startswith("OpenMP"):
+        return f"the build needs {name}: add {line_for(job, name)}."
+    stem = name.removesuffix(".h").lower()
+    if stem in catalogue.names():
+        return f'add "{stem}" to the library\'s stubs, which also brings its headers.'
+    package = known_packages.library_for(name) or known_packages.guess_for(name)
+    key, settings = known_packages.input_name(package), job.plan.settings
+    if settings.build.system == "sources" and (holder := _input_with(job, name)):
+        return f'add uses = ["{holder}"] to the binary, so that it finds {name}.'
+    line = line_for(job, name) or f"{_input_line(package)} (that name is a guess)"
+    uses = f', and uses = ["{key}"] to the binary' * (settings.build.system == "sources")
+    return (
+        f"the build needs {name}, and may use nothing of this machine's: add {line}{uses}. To"
+        ' build it from source, write recipe = "FOLDER" there.'
+    )
+
+
+def _input_with(job: Job, name: str) -> str | None:
+    for key, folder in job.inputs.folders.items():
+        root = job.inputs.by_input[key][0].root if key in job.inputs.by_input else folder
+        if (root / "include" / name).exists() or any((root / "lib").glob(f"lib{name}.*")):
+            return key
+    return None
+
+
+def _header(job: Job, name: str) -> str:
+    is_known = line_for(job, name) or name.removesuffix(".h").lower() in catalogue.names()
+    if is_known or _input_with(job, name):
+        return _dependency(job, name)
+    return (
+        f'if {name} is the project\'s own, add its folder as include-dirs = ["FOLDER"]. If'
+        f" {job.plan.platform.name} has no such header, patch the code or list the platform in"
+        f" [unsupported]. Otherwise {_dependency(job, name)}"
+    )
+
+
+def _tool(job: Job, name: str) -> str | None:
+    if "/" in name:
+        return None
+    tools = json.dumps([*job.plan.settings.build.tools, known_packages.guess_for(name)])
+    line = line_for(job, name) if known_packages.tools_for(name) else None
+    line = line or f"tools = {tools} under [build] (that name is a guess)"
+    return f"the build needs the program {name}: add {line}, or install it on this machine."
+
+
+def _either(job: Job, name: str) -> str:
+    return str(_tool(job, name)) if known_packages.tools_for(name) else _dependency(job, name)
+
+
+def _mentioned(job: Job, message: str) -> str | None:
+    """A configure script says what it lacks in its own words."""
+    for word in re.findall(r"[\w+-]+(?:\.h)?", message):
+        if word != "make" and line_for(job, word):
+            return _either(job, word)
+    named = re.search(r"\blib([\w+-]+) (?:is required|not found)", message)
+    return named and _dependency(job, f"lib{named[1]}")
+
+
+def _duplicate(job: Job, symbol: str) -> str:
+    if symbol.lstrip("_") == "main":
+        return "several sources have a main: leave them out, or give each an [[executable]]."
+    return (
+        f"two objects define {symbol}. If it is a variable that a header defines, as old C does,"
+        ' add cflags = ["-fcommon"]. If two files are alternatives, list only one in sources or'
+        " choose one in build.options. If they are identical, add"
+        ' ldflags = ["-Wl,--allow-multiple-definition"].'
+    )
+
+
+def _warning(job: Job, name: str) -> str:
+    return (
+        f"{job.toolchain.description} treats this warning as an error. If the code is right, add"
+        f' cflags = ["-Wno-error={name}"].'
+    )
+
+
+def _cannot_run(job: Job, _: str) -> str | None:
+    platform = job.plan.platform
+    if platform == platforms.host():
+        return None
+    runs = f"the project runs a program that it has built for {platform.name}"
+    try:
+        runners.runner_for(platform)
+    except runners.MissingEmulatorError as error:
+        return f"{runs}, which needs an emulator: {error.hint}"
+    except UnsupportedError:
+        return (
+            f"{runs}, which this machine cannot do. Build on that platform, or give the project's"
+            " answers or its own option for a ready-made program in build.options."
+        )
+    return None
+
+
+# The first pattern that gives an answer counts. Its group is the name of what is at fault.
+_CAUSES: Sequence[tuple[str, Advisor]] = (
+    (r"(?:duplicate symbol(?: definition)?: |multiple definition of [`'])([^\n']+)", _duplicate),
+    (r"fatal error: '([^'\n]+)' file not found", _header),
+    (r"fatal error: (\S+): No such file", _header),
+    (r"(?:unable to find library |cannot find )-l([\w.+-]+)", _dependency),
+    (r"unable to find dynamic system library '([\w.+-]+)'", _dependency),
+    (r"undefined (?:symbol: |reference to .)_?(__kmpc_|omp_|GOMP_)", lambda _job, _name: _OPENMP),
+    (r"CMake Error.*\n\s+Could NOT find ([\w.+-]+)", _dependency),
+    (r'CMake Error(?:.*\n){1,8}.*package configuration file provided by\s+"([^"]+)"', _dependency),
+    (r"CMake Error.*\n.*required packages were not found:\s+- ([\w.+-]+)", _dependency),
+    (r"CMake Error.*\n.*using the following (?:names|files):\s+([\w./+-]+)", _either),
+    (r"No CMAKE_(ASM_NASM)_COMPILER could be found", _tool),
+    (r"ERROR: Dependency (?:lookup for |[\"'])([\w.+-]+)", _dependency),
+    (r"ERROR: .*(?:library|header) '([^']+)' not (?:found|usable)", _dependency),
+    (r"ERROR: (?:Program |Unknown compiler\(s\): \[\[)'([^' ]+)", _tool),
+    (r"(Exec format error|cannot execute binary file|try_run\(\) invoked in cross)", _cannot_run),
+    (r"(an not run test app|cannot run test program|exe_wrapper is needed)", _cannot_run),
+    (r"configure: error: Package requirements \(([\w.+-]+)", _dependency),
+    (r"configure: error: (.*)", _mentioned),
+    (r"""(?:Can't exec "|undefined macro: |Libtool library used but ')([\w-]+)""", _tool),
+    (r": ([\w./+-]+): (?:command )?not found$", _tool),
+    (r"^make(?:\[\d+\])?: ([\w./+-]+): (?:No such file or directory|Command not found)$", _tool),
+    (r"error: .*\[(?:-Werror,)?-W(?!error)([\w+-]+)\]$", _warning),
+    (r"error: .*\[-Werror=([\w+-]+)\]$", _warning),
+    # A shell takes a program that it cannot start for a script, or for a missing file.
+    (r"(Syntax error: .* unexpected|/bin/sh: .*: not found)", _cannot_run),
+)

@@ -1,0 +1,58 @@
+"""x86-64 assembly in NASM's syntax."""
+
+import os
+from pathlib import Path
+
+from buildtool.base import platforms, reads
+from buildtool.base.errors import UnsupportedError
+from buildtool.compile.languages import c_family
+from buildtool.compile.languages.model import Translator
+from buildtool.compile.model import Job
+from buildtool.inputs import conda, pins
+from buildtool.recipe.model import Binary
+from buildtool.toolchain.compiler import Compiler
+from buildtool.toolchain.flags import Argument
+from buildtool.toolchain.languages import Language, language_of
+
+_SPECS = ("nasm",)
+_FORMATS = {"elf": "elf64", "pe": "win64", "macho": "macho64"}
+
+
+def translator(job: Job, binary: Binary, language: Language) -> Translator:
+    platform = job.plan.platform
+    if platform.arch != "x86_64":
+        raise UnsupportedError(
+            f"'{binary.name}' has NASM sources, which are for x86, and {platform.name} is not",
+            hint=f'list other sources under [[platform."{platform.name}".library]], or set'
+            ' build.platforms = ["*-x64"].',
+        )
+    sources = (path for path in job.inputs.names(binary.sources) if language_of(path) is language)
+    # Unlike a C compiler, NASM does not look beside a source for what that includes.
+    beside = dict.fromkeys(f"-I{os.path.dirname(path)}" for path in sources)
+    own = (*beside, *map(job.inputs.expand, binary.nasmflags))
+    return Translator(
+        Compiler((_program(job),), ("-f", _FORMATS[platform.binary_format], "--reproducible")),
+        (
+            *c_family.preprocessor_flags(job, binary, language),
+            *(Argument("nasmflags", "", (word,)) for word in own),
+        ),
+        is_cxx=False,
+        environment={"NASMENV": None},
+        compiles_once=False,
+        takes_plain_files=True,
+    )
+
+
+def _program(job: Job) -> str:
+    """The recipe's own tool, or else the pinned one, or where there is none the machine's."""
+    host = platforms.host()
+    name = host.executable_name("nasm")
+
+    def inside(prefix: Path) -> str | None:
+        paths = (prefix / folder / name for folder in conda.PROGRAM_FOLDERS)
+        return next((str(path) for path in paths if path.is_file()), None)
+
+    found = job.inputs.tools and inside(job.inputs.tools)
+    if not found and not pins.conda_packages(_SPECS, host.conda_subdir):
+        found = reads.which(name)
+    return found or str(inside(conda.environment(_SPECS)))

@@ -1,0 +1,134 @@
+"""OpenMP: decides whether a job gets it, and supplies LLVM's runtime where the toolchain has none.
+
+Each wheel has its own copy of the runtime, which other copies in the process do not notice.
+"""
+
+import fnmatch
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from buildtool.base import cache, files, platforms, progress, reads
+from buildtool.base.dependency import Dependency
+from buildtool.base.errors import UnsupportedError
+from buildtool.base.platforms import BinaryFormat, Platform
+from buildtool.binary import rewrite
+from buildtool.compile.link.linking import package_mark
+from buildtool.compile.model import Job
+from buildtool.inputs import pins
+from buildtool.inputs.conda import installed
+from buildtool.inputs.prefix import Prefix
+
+FLAG = "-fopenmp"
+_PACKAGE, _SPECS = "llvm-openmp", ("llvm-openmp=22",)
+# The file that is loaded, and the one that is linked against.
+_FILES: Mapping[BinaryFormat, tuple[str, str]] = {
+    "elf": ("lib/libomp.so", "lib/libomp.so"),
+    "macho": ("lib/libomp.dylib", "lib/libomp.dylib"),
+    "pe": ("bin/libomp.dll", "lib/libomp.lib"),
+}
+_BUILD_FILES = {
+    "cmake": ("CMakeLists.txt", "*.cmake"),
+    "meson": ("meson.build",),
+    "bazel": ("BUILD*", "*.bzl", ".bazelrc"),
+    "script": ("configure", "configure.ac", "*[Mm]akefile*", "*.mk", "*.inc"),
+}
+# LLVM's and Intel's runtimes leave a mark under this name, and abort if they find another's.
+_REGISTRATION = b"__KMP_REGISTERED_LIB_"
+
+
+def supported_platforms() -> list[str]:
+    known = platforms.all_platforms().values()
+    return [each.name for each in known if pins.conda_packages(_SPECS, each.conda_subdir)]
+
+
+def for_recipe(job: Job) -> Job:
+    """Adds OpenMP if the recipe asks for it, with `openmp = true` or in its flags."""
+    settings = job.plan.settings
+    words = (w for each in settings.binaries for w in (*each.cflags, *each.cxxflags, *each.ldflags))
+    is_in_flags = any(word.partition("=")[0] == FLAG for word in words)
+    if not (settings.build.openmp or (is_in_flags and settings.build.openmp is None)):
+        return job
+    if (runtime := _runtime(job)) is None:
+        name = job.plan.platform.name
+        raise UnsupportedError(
+            f"{job.plan.recipe.file} asks for OpenMP, and buildtool has no runtime for {name}",
+            hint=f'to build serial code there, set openmp = false under [platform."{name}".build].'
+            f' Or add an input that has omp.h and libomp, such as conda = "{_PACKAGE}", or add'
+            f' "{name}" to [unsupported].',
+        )
+    return replace(job, openmp=replace(runtime, cflags=(FLAG,) * bool(settings.build.openmp)))
+
+
+def for_project(job: Job, originals: Mapping[str, str]) -> Job:
+    """Lets a project find OpenMP, if its build files mention it. `originals` are all its files."""
+    build = job.plan.settings.build
+    if job.openmp or build.openmp is False:
+        return job
+    names = set(map(os.path.basename, originals))
+    chosen = {name for glob in _BUILD_FILES[build.system] for name in fnmatch.filter(names, glob)}
+    paths = [path for name, path in originals.items() if os.path.basename(name) in chosen]
+    for path in paths:
+        reads.note("mirrored", path)
+    texts = (repr((build.script, build.options)).encode(), *(Path(p).read_bytes() for p in paths))
+    if not any(b"openmp" in text.lower() for text in texts):
+        return job
+    if (runtime := _runtime(job)) is None:
+        progress.warn(
+            f"the project can use OpenMP, but there is no runtime for {job.plan.platform.name},"
+            " so this build gets none. Set build.openmp = false to accept that, or true to fail."
+        )
+    # An installed compiler answers the project's own flag.
+    return replace(job, openmp=runtime if runtime and runtime.libraries else None)
+
+
+def _runtime(job: Job) -> Dependency | None:
+    platform = job.plan.platform
+    if not job.toolchain.build_tools().is_self_contained:
+        return Dependency(ldflags=(FLAG,))
+    loaded, linked = _FILES[platform.binary_format]
+    source = _source(job, loaded)
+    if source is None:
+        return None
+    mark = package_mark(job.plan)
+
+    def fill(folder: Path) -> None:
+        for name in ("include/omp.h", loaded, linked):
+            files.copy_file(source.root / name, folder / name)
+        _make_private(folder / loaded, mark, platform)
+        # Makefiles name gcc's runtime, or LLVM's, outright.
+        for name in ("gomp", "omp"):
+            alias = f"lib{name}.dll.a" if platform.system == "win" else platform.library_name(name)
+            files.copy_file(folder / linked, folder / "lib" / alias)
+
+    folder = cache.entry(
+        "openmp", cache.digest(cache.file_digest(source.root / loaded), mark), fill
+    )
+    return Dependency(
+        include_dirs=(folder / "include",),
+        libraries=(folder / linked,),
+        library_dirs=(folder / "lib",),
+        # Other linkers leave out a library that nothing calls by themselves.
+        ldflags=("-Wl,-dead_strip_dylibs",) * (platform.binary_format == "macho"),
+        owners=source.dependency.owners,
+    )
+
+
+def _source(job: Job, loaded: str) -> Prefix | None:
+    """An input that has the runtime comes first, since its other libraries use that one."""
+    for prefix in job.inputs.prefixes:
+        if all((prefix.root / name).is_file() for name in ("include/omp.h", loaded)):
+            return prefix
+    platform = job.plan.platform
+    if pinned := pins.conda_packages(_SPECS, platform.conda_subdir):
+        return installed.prefix_of(installed.for_target(pinned, platform), _PACKAGE, platform)
+    return None
+
+
+def _make_private(library: Path, mark: str, platform: Platform) -> None:
+    own = f"__OMP_{mark}".encode().ljust(len(_REGISTRATION), b"_")
+    library.write_bytes(library.read_bytes().replace(_REGISTRATION, own))
+    if platform.binary_format == "elf":
+        # Otherwise calls would go to a runtime that another package has made global.
+        rewrite.rename_version(library, "VERSION", f"V{mark[:6]}")

@@ -1,0 +1,141 @@
+"""Finds a recipe's binaries and data in what a project built, and makes them fit for a wheel."""
+
+import glob
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from buildtool.base.errors import CompileError
+from buildtool.binary.formats import format_of
+from buildtool.binary.model import BinaryFile
+from buildtool.binary.read import read_binary
+from buildtool.compile import cpu_needs
+from buildtool.compile.model import Artifact, Compiled, Job, merge
+from buildtool.compile.systems import installation, locate, prebuilt
+from buildtool.compile.systems.compile_log import CompileLog
+from buildtool.compile.systems.headers import installed_headers
+from buildtool.compile.systems.installation import Installation
+from buildtool.compile.systems.records import Record, read_records, record_for_archive, record_of
+from buildtool.compile.systems.relink import relink
+from buildtool.compile.systems.shims.config import LINKS
+from buildtool.compile.systems.workspace import Layout, System
+from buildtool.recipe.kinds import kind_of
+from buildtool.recipe.model import Binary, Library
+
+
+def collect(job: Job, system: System, layout: Layout) -> Compiled:
+    records, binaries = read_records(layout.folder / LINKS), job.plan.settings.binaries
+    folders = [layout.installed, layout.stage, *system.outputs(layout)]
+    archives = {each: path for each in binaries if (path := _static_library(each, folders))}
+    found = {each: _find(job, each, folders) for each in binaries if each not in archives}
+    libraries = [file.path for each, file in found.items() if kind_of(each).is_shared]
+    installed = Installation.of(layout.installed, system.modules(layout), libraries)
+    matched = installed.matches(job.plan.settings.package.data)
+    named = [path for paths in matched.values() for path in paths]
+    in_data = _binaries_among(named, found)
+    places = {
+        each: installed.plugin_place(found[each].path) for each in found if kind_of(each).is_shared
+    }
+    places |= {each: installed.place_of(path) for each, path in in_data.items()}
+    found |= {each: read_binary(path.resolve()) for each, path in in_data.items()}
+
+    made_by = {each: record_for_archive(path) for each, path in archives.items()}
+    unlinked = []
+    for wanted, file in found.items():
+        if record := record_of(file.path, records):
+            made_by[wanted] = record
+        else:
+            artifact = prebuilt.as_it_is(job, wanted, file, copy=True, place=places.get(wanted))
+            listed = replace(artifact, is_listed=wanted in binaries)
+            unlinked.append(Compiled((listed,), search_dirs=(file.path.parent,)))
+    _check_compiles(job, layout, made_by)
+    headers = installed_headers(layout.installed)
+    merged = merge([relink(job, made_by, records, places, headers), *unlinked])
+
+    by_name = {(each.name, each.kind): each for each in merged.artifacts}
+    artifacts = {each: by_name[each.name, kind_of(each)] for each in (*binaries, *in_data)}
+    installed.report_left_out({*(f.path for f in found.values()), *map(Path.resolve, named)})
+    installed.warn_of_fixed_paths(each.path for each in artifacts.values())
+    data = {
+        job.plan.binary_folder(job.generated.cuda, installed.place_of(path)): path
+        for path in named
+        if not format_of(path)
+    }
+    return replace(
+        merged,
+        artifacts=tuple(artifacts.values()),
+        headers=headers,
+        data=installation.kept(data) if data else {},
+        data_globs=tuple(matched),
+        installed=_for_builds(layout, records, made_by, artifacts) if job.plan.is_input else {},
+    )
+
+
+def _binaries_among(
+    named: Sequence[Path], found: Mapping[Binary, BinaryFile]
+) -> dict[Binary, Path]:
+    """A library that `package.data` names is a plugin. It is linked and audited like the others."""
+    plugins: dict[Path, Path] = {}
+    for path in sorted(filter(format_of, named), key=lambda path: len(path.name)):
+        if all(path.resolve() != file.path for file in found.values()):
+            if read_binary(path).kind != "library":
+                raise CompileError(
+                    f"package.data names the program {path.name}",
+                    hint="narrow the glob, or list the program as an [[executable]].",
+                )
+            plugins.setdefault(path.resolve(), path)
+    return {Library(f"{number}-{path.name}"): path for number, path in enumerate(plugins.values())}
+
+
+def _check_compiles(job: Job, layout: Layout, made_by: Mapping[Binary, Record]) -> None:
+    log = CompileLog(layout.folder)
+    log.warn_of_native([path for record in made_by.values() for path in record.objects])
+    for binary, record in made_by.items():
+        cpu_needs.check(job, binary.name, log.machine_flags(record.objects))
+
+
+def _for_builds(
+    layout: Layout,
+    records: Sequence[Record],
+    made_by: Mapping[Binary, Record],
+    artifacts: Mapping[Binary, Artifact],
+) -> dict[str, Path]:
+    """Other builds find the project's libraries by its own names, and have to get the wheel's."""
+    originals = installation.for_builds(layout.installed)
+    ours = {
+        made_by[each].output.name: artifacts[each] for each in made_by if kind_of(each).is_shared
+    }
+    for name, path in originals.items():
+        is_import_library = name.endswith((".dll.a", ".lib"))
+        record = record_of(path, records) if is_import_library or format_of(path) else None
+        if artifact := record and ours.get(record.output.name):
+            originals[name] = (
+                artifact.import_library or path if is_import_library else artifact.path
+            )
+    # libtool's files name the prefix and the old libraries, and nothing needs them.
+    return installation.kept({n: p for n, p in originals.items() if not n.endswith(".la")})
+
+
+def _matches(wanted: Binary, place: Path) -> list[Path]:
+    names = glob.glob(locate.pattern_of(wanted), root_dir=place, recursive=True)
+    return sorted(path for name in names if (path := place / name).is_file())
+
+
+def _static_library(wanted: Binary, places: Sequence[Path]) -> Path | None:
+    """A recipe that names an archive outright gets a shared library of all that is in it."""
+    if not (kind_of(wanted).is_shared and locate.pattern_of(wanted).endswith(".a")):
+        return None
+    return next((path for place in places for path in _matches(wanted, place)), None)
+
+
+def _find(job: Job, wanted: Binary, places: Sequence[Path]) -> BinaryFile:
+    """What is installed comes first; a project that installs nothing has it in its build tree."""
+    seen: list[Path] = []
+    found: list[BinaryFile] = []
+    for place in places:
+        matches = _matches(wanted, place)
+        seen = seen or matches
+        if found := locate.candidates(wanted, matches, job.plan.platform):
+            break
+    where = f"in what {job.plan.settings.build.system} built"
+    return locate.only(wanted, found, seen, where=where, error=CompileError)

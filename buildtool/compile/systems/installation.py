@@ -1,0 +1,141 @@
+"""What a project installed: where its plugins and data belong, and what the wheel leaves out."""
+
+import glob
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.base import cache, files, progress
+from buildtool.binary.formats import format_of
+from buildtool.binary.read import read_binary
+from buildtool.inputs.prefix import INSTALL_PREFIX
+from buildtool.recipe.model import INPUT_REFERENCE
+from buildtool.toolchain.languages import HEADER_SUFFIXES
+
+# The wheel has one folder for all of these.
+_BINARY_FOLDERS = ("lib", "lib64", "bin")
+_DOCUMENTATION = re.compile(r"(share/)?(doc|docs|man|info|gtk-doc|licenses)/.*")
+_FOR_BUILDS = re.compile(r"include/.*|.*(\.(pc|cmake|la|a|lib|def|m4)|-config)")
+
+
+@dataclass(frozen=True)
+class Installation:
+    root: Path
+    modules: Collection[str]
+    """As in `System.modules`."""
+    home: Path
+    """The folder of the main library, from which other files keep their places."""
+
+    @classmethod
+    def of(cls, root: Path, modules: Collection[str], libraries: Iterable[Path]) -> "Installation":
+        root = root.resolve()
+        main = (p.parent for p in libraries if p.is_relative_to(root) and p.name not in modules)
+        return cls(root, modules, min(main, key=lambda p: len(p.parts), default=root / "lib"))
+
+    def place_of(self, path: Path) -> str:
+        """An installed file's path from the wheel's folder of binaries."""
+        name, usual = path.relative_to(self.root), [self.root / each for each in _BINARY_FOLDERS]
+        if self.home in usual and name.parts[0] in _BINARY_FOLDERS[:2]:
+            return "/".join(name.parts[1:])
+        way = Path(os.path.relpath(path, self.home)).as_posix()
+        if way.startswith("../../"):
+            progress.warn(f"{name} cannot keep its distance from the library inside a wheel")
+            return f"../{name.as_posix()}"
+        return way
+
+    def plugin_place(self, library: Path) -> str | None:
+        """`None` for an ordinary library, which gets the wheel's name and folder."""
+        # Of a chain of links, the shortest name is the one without a version.
+        names = [each for each in library.parent.iterdir() if each.resolve() == library]
+        plain = min(names, key=lambda each: len(each.name), default=library)
+        is_module = any(each.name in self.modules for each in names)
+        if not library.is_relative_to(self.root):
+            return plain.name if is_module else None
+        usual = (self.home, *(self.root / each for each in _BINARY_FOLDERS))
+        return self.place_of(plain) if is_module or library.parent not in usual else None
+
+    def matches(self, patterns: Iterable[str]) -> dict[str, list[Path]]:
+        """The files that each glob matches, for the globs that match any."""
+        found: dict[str, list[Path]] = {}
+        for pattern in (each for each in patterns if not INPUT_REFERENCE.match(each)):
+            for name in sorted(glob.glob(pattern, root_dir=self.root, recursive=True)):
+                match = Path(os.path.normpath(self.root / name))
+                for path in files.walk_files(match) if match.is_dir() else [match]:
+                    if path.is_relative_to(self.root) and path.is_file():
+                        found.setdefault(pattern, []).append(path)
+        return found
+
+    def report_left_out(self, shipped: Collection[Path]) -> None:
+        """`shipped` has the real paths of the installed files that the wheel has."""
+        kinds: dict[str, list[str]] = {}
+        for path in files.walk_files(self.root):
+            if path.resolve() not in shipped and not path.is_symlink():
+                name = path.relative_to(self.root).as_posix()
+                kinds.setdefault(self._kind(path, name), []).append(name)
+        if data := kinds.get("data"):
+            folder = posixpath.dirname(data[0])
+            progress.warn(
+                f"the wheel leaves out the data that the project installs: {progress.listed(data)}."
+                f' To ship it, add globs like data = ["{folder or data[0]}"] under [package].'
+            )
+        if plugins := kinds.get("plugin"):
+            progress.warn(
+                f"the wheel leaves out the plugins {progress.listed(plugins)}. To ship one, list"
+                " it as a [[library]], or name it in package.data."
+            )
+        others = [*kinds.get("executable", ()), *kinds.get("library", ())]
+        for kind in (each for each in ("documentation", "files for other builds") if each in kinds):
+            others.append(f"{kind} ({len(kinds[kind])} file{'s' * (len(kinds[kind]) > 1)})")
+        if others:
+            progress.note(
+                f"also installed, and not listed for the wheel: {progress.listed(others)}"
+            )
+
+    def warn_of_fixed_paths(self, binaries: Iterable[Path]) -> None:
+        """A project may look for its data where it was told that it would be installed."""
+        pattern = re.compile(re.escape(INSTALL_PREFIX).encode() + rb"/([\w./+-]+)")
+        has_more = any(each.name not in ("include", "bin") for each in self.root.glob("*"))
+        for binary in binaries if has_more else ():
+            names = {name.decode() for name in pattern.findall(binary.read_bytes())}
+            real = (n for n in sorted(names) if "/" in n.strip("/") and any(self._starting(n)))
+            if name := next(real, None):
+                progress.warn(
+                    f"{binary.name} refers to {INSTALL_PREFIX}/{name}, which no user has. Ship that"
+                    " in package.data, and give the library its path under data_dir()."
+                )
+
+    def _starting(self, name: str) -> Iterable[Path]:
+        return self.root.glob(f"{glob.escape(name.strip('/'))}*") if ".." not in name else ()
+
+    def _kind(self, path: Path, name: str) -> str:
+        if name.startswith("include/") or name.endswith(HEADER_SUFFIXES):
+            return "header"  # Those are shipped, or have their own warning.
+        if _DOCUMENTATION.fullmatch(name):
+            return "documentation"
+        if _FOR_BUILDS.fullmatch(name):
+            return "files for other builds"
+        if not format_of(path):
+            return "executable" if name.startswith("bin/") else "data"
+        kind = read_binary(path).kind
+        return "plugin" if kind == "library" and self.plugin_place(path) else kind
+
+
+def kept(originals: Mapping[str, Path]) -> dict[str, Path]:
+    """Returns copies that the next build leaves alone, by the same names."""
+    digests = {name: cache.file_digest(path) for name, path in originals.items()}
+
+    def copy(folder: Path) -> None:
+        for name, path in originals.items():
+            files.copy_file(path, folder / name)
+
+    entry = cache.entry("installed", cache.digest(digests), copy)
+    return {name: entry / name for name in originals}
+
+
+def for_builds(root: Path) -> dict[str, Path]:
+    """All that was installed but the documentation, for a recipe that another is built against."""
+    names = {path.relative_to(root).as_posix(): path for path in files.walk_files(root)}
+    return {n: p for n, p in names.items() if p.is_file() and not _DOCUMENTATION.fullmatch(n)}
