@@ -4,6 +4,7 @@ import click
 
 from buildtool.base.errors import UsageError
 from buildtool.inputs import lock
+from buildtool.recipe import graph
 from buildtool.recipe.find import find_recipes
 from buildtool.recipe.load import load_recipe
 
@@ -19,10 +20,15 @@ Examples:
 @click.option("--update", is_flag=True, help="Renew every pin.")
 @click.option("--check", is_flag=True, help="Change nothing; exit 2 if an input has no pin.")
 def command(names: tuple[str, ...], update: bool, check: bool) -> None:
-    """Pin each input, for every platform, in recipe.lock."""
+    """Pin each input, for every platform, in recipe.lock.
+
+    A recipe that is an input has its own lock file, which is treated in the same way.
+    """
     if update and check:
         raise click.UsageError("--check changes nothing, so it can't go with --update")
-    for recipe in map(load_recipe, find_recipes(names)):
+    named = map(load_recipe, find_recipes(names))
+    every = {each.file: each for recipe in named for each in (*graph.all_inputs(recipe), recipe)}
+    for recipe in every.values():
         path = lock.lock_path(recipe)
         if not check:
             lock.complete_lock(recipe, update=update, prune=True)

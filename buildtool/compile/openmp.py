@@ -1,6 +1,6 @@
 """OpenMP: decides whether a job gets it, and supplies LLVM's runtime where the toolchain has none.
 
-Each wheel has its own copy of the runtime, which other copies in the process do not notice.
+The audit bundles the runtime, and keeps other copies in the process from noticing it.
 """
 
 import fnmatch
@@ -12,9 +12,8 @@ from pathlib import Path
 from buildtool.base import cache, files, platforms, progress, reads
 from buildtool.base.dependency import Dependency
 from buildtool.base.errors import UnsupportedError
-from buildtool.base.platforms import BinaryFormat, Platform
+from buildtool.base.platforms import BinaryFormat
 from buildtool.binary import rewrite
-from buildtool.compile.link.linking import package_mark
 from buildtool.compile.model import Job
 from buildtool.inputs import pins
 from buildtool.inputs.conda import installed
@@ -34,8 +33,7 @@ _BUILD_FILES = {
     "bazel": ("BUILD*", "*.bzl", ".bazelrc"),
     "script": ("configure", "configure.ac", "*[Mm]akefile*", "*.mk", "*.inc"),
 }
-# LLVM's and Intel's runtimes leave a mark under this name, and abort if they find another's.
-_REGISTRATION = b"__KMP_REGISTERED_LIB_"
+_OWN_VERSION = "BUILDTL"
 
 
 def supported_platforms() -> list[str]:
@@ -91,19 +89,21 @@ def _runtime(job: Job) -> Dependency | None:
     source = _source(job, loaded)
     if source is None:
         return None
-    mark = package_mark(job.plan)
+    is_pinned = source not in job.inputs.prefixes
 
     def fill(folder: Path) -> None:
         for name in ("include/omp.h", loaded, linked):
             files.copy_file(source.root / name, folder / name)
-        _make_private(folder / loaded, mark, platform)
+        if is_pinned and platform.binary_format == "elf":
+            # Otherwise calls would go to a runtime that another package has made global.
+            rewrite.rename_version(folder / loaded, "VERSION", _OWN_VERSION)
         # Makefiles name gcc's runtime, or LLVM's, outright.
         for name in ("gomp", "omp"):
             alias = f"lib{name}.dll.a" if platform.system == "win" else platform.library_name(name)
             files.copy_file(folder / linked, folder / "lib" / alias)
 
     folder = cache.entry(
-        "openmp", cache.digest(cache.file_digest(source.root / loaded), mark), fill
+        "openmp", cache.digest(cache.file_digest(source.root / loaded), is_pinned), fill
     )
     return Dependency(
         include_dirs=(folder / "include",),
@@ -124,11 +124,3 @@ def _source(job: Job, loaded: str) -> Prefix | None:
     if pinned := pins.conda_packages(_SPECS, platform.conda_subdir):
         return installed.prefix_of(installed.for_target(pinned, platform), _PACKAGE, platform)
     return None
-
-
-def _make_private(library: Path, mark: str, platform: Platform) -> None:
-    own = f"__OMP_{mark}".encode().ljust(len(_REGISTRATION), b"_")
-    library.write_bytes(library.read_bytes().replace(_REGISTRATION, own))
-    if platform.binary_format == "elf":
-        # Otherwise calls would go to a runtime that another package has made global.
-        rewrite.rename_version(library, "VERSION", f"V{mark[:6]}")

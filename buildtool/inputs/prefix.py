@@ -16,6 +16,7 @@ INSTALL_PREFIX = "/nonexistent"
 SYSTEM_CXX = "system"
 """The C++ runtime of code that was built with the platform's usual compiler."""
 
+_FIXED_PATH = re.compile(re.escape(INSTALL_PREFIX).encode() + rb"/([\w./+-]+)")
 _SHARED_GLOBS: Mapping[BinaryFormat, tuple[str, ...]] = {
     "elf": ("lib*.so",),
     "macho": ("lib*.dylib",),
@@ -106,6 +107,13 @@ def relocate(root: Path, assumed: str) -> None:
                 path.unlink()  # It may be a hard link into conda's store of packages.
                 path.write_bytes(content.replace(assumed.encode(), root.as_posix().encode()))
                 path.chmod(mode)
+
+
+def fixed_path_in(binary: Path, root: Path) -> str | None:
+    """Returns an installed path that a binary has compiled in, such as that of its data."""
+    names = {name.decode().strip("/") for name in _FIXED_PATH.findall(binary.read_bytes())}
+    inner = (name for name in sorted(names) if "/" in name and ".." not in name)
+    return next((name for name in inner if any(root.glob(f"{name}*"))), None)
 
 
 def _read(path: Path) -> bytes:

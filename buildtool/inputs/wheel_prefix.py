@@ -23,12 +23,14 @@ Content = Mapping[str, Path | bytes]
 
 
 def from_wheel(plan: Plan, folder: Path) -> Prefix | None:
-    """The prefix for an unpacked wheel, or `None` unless it is buildtool's, for this platform."""
+    """The prefix for an unpacked wheel, or `None` unless it has one build for this platform."""
     described = next(folder.glob("*.dist-info/buildtool.json"), None)
     package = next((file.parent for file in folder.glob("*/_manifest.py")), None)
     manifest = read_manifest(package) if package else None
-    # Another platform's wheel can still supply headers, through {inputs.NAME}.
+    # A wheel that is no prefix can still supply its files, through {inputs.NAME}.
     if not (described and package and manifest) or manifest["platform"] != plan.platform.name:
+        return None
+    if len(manifest["builds"]) != 1:
         return None
     bill = json.loads((described.parent / "sboms/buildtool.cdx.json").read_bytes())
     about = PathDistribution(described.parent).metadata

@@ -110,3 +110,20 @@ def test_an_installed_compiler_brings_its_own(asking):
         asking, "win-x64", "--toolchain", "system", env={"CC": "x86_64-w64-mingw32-gcc"}
     )
     assert output(wheels, PRINT, "win-x64") == "3"
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("platform", ["linux-x64", "win-x64"])
+def test_wheels_that_bundle_one_recipe_run_side_by_side(asking, platform, tmp_path):
+    source = THREADS_C.replace("threads(void)", "own(void)")
+    source += "int threads(void); int both(void) { return 10 * own() + threads(); }"
+    text = f'[inputs.par]\nrecipe = "{asking}"\n{ASKING.replace("par", "top")}uses = ["par"]'
+    wheels = [
+        wheels_of(recipe(tmp_path / name, text, {"top.c": source}), platform)[0][0] for name in "ab"
+    ]
+    code = f"import a, b; print(a.load().both(), b.load().both()); {PRINT}"
+    assert output([*wheels_of(asking, platform)[0], *wheels], code, platform).split() == [
+        "33",
+        "33",
+        "3",
+    ]

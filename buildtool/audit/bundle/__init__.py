@@ -17,8 +17,11 @@ from buildtool.base.errors import AuditError
 from buildtool.binary import rewrite
 from buildtool.binary.model import BinaryFile
 from buildtool.compile.model import Artifact
+from buildtool.inputs.prefix import INSTALL_PREFIX, fixed_path_in
 
 _SUFFIX = re.compile(r"(\.so(\.\d+)*|(\.\d+)*\.dylib|\.dll|)$", re.IGNORECASE)
+# LLVM's and Intel's OpenMP runtimes leave a mark under this name, and abort if they find another's.
+_OPENMP_REGISTRATION = re.compile(rb"__KMP_REGISTERED_LIB_|__OMP_[0-9a-f]{14}_")
 
 
 def bundle(search: Search, artifacts: Sequence[Artifact]) -> Audited:
@@ -49,6 +52,11 @@ def _check_may_bundle(search: Search, node: Node) -> None:
             f"a copy of {node.file_name} from {prefix.title} would not work in this wheel, because"
             f" {prefix.why_not_bundled}",
             hint=f'add "{prefix.title}" to project.dependencies, and its own wheel supplies it.',
+        )
+    if prefix and (name := fixed_path_in(node.binary.path, prefix.root)):
+        progress.warn(
+            f"{node.file_name} refers to {INSTALL_PREFIX}/{name}, which no user has. If you need"
+            f' it, add "{{inputs.NAME}}/{name}" to package.data, and give the library its path.'
         )
 
 
@@ -88,11 +96,18 @@ def _patched(
 
     def fill(folder: Path) -> None:
         files.copy_file(binary.path, folder / name)
+        if name.startswith(("libomp-", "libiomp5")):
+            _mark_openmp_runtime(folder / name, name)
         if not vendors.is_restricted(name):
             rewrite.rename_libraries(folder / name, binary, changes)
 
     key = cache.digest(node.digest, name, changes)
     return cache.entry("bundle", key, fill) / name
+
+
+def _mark_openmp_runtime(file: Path, unique_name: str) -> None:
+    own = f"__OMP_{cache.digest(unique_name)[:14]}_".encode()
+    file.write_bytes(_OPENMP_REGISTRATION.sub(own, file.read_bytes()))
 
 
 def _finds(binary: BinaryFile, changes: rewrite.LibraryNames) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from buildtool.base import cache, files, progress
 from buildtool.binary.formats import format_of
 from buildtool.binary.read import read_binary
-from buildtool.inputs.prefix import INSTALL_PREFIX
+from buildtool.inputs.prefix import INSTALL_PREFIX, fixed_path_in
 from buildtool.recipe.model import INPUT_REFERENCE
 from buildtool.toolchain.languages import HEADER_SUFFIXES
 
@@ -96,19 +96,12 @@ class Installation:
 
     def warn_of_fixed_paths(self, binaries: Iterable[Path]) -> None:
         """A project may look for its data where it was told that it would be installed."""
-        pattern = re.compile(re.escape(INSTALL_PREFIX).encode() + rb"/([\w./+-]+)")
-        has_more = any(each.name not in ("include", "bin") for each in self.root.glob("*"))
-        for binary in binaries if has_more else ():
-            names = {name.decode() for name in pattern.findall(binary.read_bytes())}
-            real = (n for n in sorted(names) if "/" in n.strip("/") and any(self._starting(n)))
-            if name := next(real, None):
+        for binary in binaries:
+            if name := fixed_path_in(binary, self.root):
                 progress.warn(
                     f"{binary.name} refers to {INSTALL_PREFIX}/{name}, which no user has. Ship that"
                     " in package.data, and give the library its path under data_dir()."
                 )
-
-    def _starting(self, name: str) -> Iterable[Path]:
-        return self.root.glob(f"{glob.escape(name.strip('/'))}*") if ".." not in name else ()
 
     def _kind(self, path: Path, name: str) -> str:
         if name.startswith("include/") or name.endswith(HEADER_SUFFIXES):
