@@ -78,13 +78,12 @@ def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> Non
     names = {old: f"{folder}/{new}" for old, new in changes.needed.items()}
     if changes.own_name and binary.soname:
         names[binary.soname] = f"@rpath/{changes.own_name}"
-    image = MachO(str(file))
+    image, staying = MachO(str(file)), [path.encode() for path in changes.run_paths]
     for header in image.headers:
         kept = []
         for command, fields, data in header.commands:
             # Every name of the wheel's own now says where its file is.
-            is_kept = data.rstrip(b"\0") in map(str.encode, changes.run_paths)
-            if command.cmd == mach_o.LC_RPATH and not is_kept:
+            if command.cmd == mach_o.LC_RPATH and data.rstrip(b"\0") not in staying:
                 header.sizediff -= command.cmdsize
                 continue
             content = data
