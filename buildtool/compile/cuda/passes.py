@@ -53,12 +53,12 @@ class Passes:
     """NVIDIA's tools run here and are given bare names, because they record what they are given."""
 
     def object_file(self, source: str, given: Sequence[Argument], output: str) -> None:
-        if self.is_relocatable:
-            given = [*given, *flags.parse([f"-cuid={self._unit_id(source, given)}"])]
-        fat_binary = self._fat_binary(source, given)
         if not self.is_relocatable:
-            call(*self.clang.host_command(str(fat_binary), given, ["-c", source, "-o", output]))
+            embedded = str(self._fat_binary(source, given))
+            call(*self.clang.host_command(embedded, given, ["-c", source, "-o", output]))
             return
+        given = [*given, *flags.parse([f"-cuid={self._unit_id(source, given)}"])]
+        fat_binary = self._fat_binary(source, given)
         # clang derives the module's id from the source's path. Standard input has the same one
         # everywhere, so the id can be replaced with one of the same length.
         last = [*_RELOCATABLE, "-fno-lto", "-c", "-", "-o", output]
