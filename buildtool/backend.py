@@ -8,19 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool import pipeline
-from buildtool.base import files, parallel, platforms, progress, tables
+from buildtool.base import cache, files, parallel, platforms, progress, python_abi, tables
 from buildtool.base.errors import BuildtoolError, UsageError, from_os_error
-from buildtool.base.wheel_tag import FALLBACK_WHEEL, WheelTag
+from buildtool.base.wheel_tag import FALLBACK_WHEEL
 from buildtool.cli.display import Display
 from buildtool.pack import metadata, sdist
-from buildtool.pipeline import stages
-from buildtool.pipeline.model import FALLBACK, Options
+from buildtool.pipeline import editable, stages
+from buildtool.pipeline.model import FALLBACK, Options, Result
 from buildtool.recipe import find
 from buildtool.recipe.load import load_recipe
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 
-__all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
+__all__ = [
+    "build_editable",
+    "build_sdist",
+    "build_wheel",
+    "prepare_metadata_for_build_editable",
+    "prepare_metadata_for_build_wheel",
+]
 
 _ConfigSettings = Mapping[str, str | list[str]] | None
 
@@ -31,6 +37,7 @@ class _Settings:
     toolchain: ToolchainName = "zig"
     launcher: str | None = None
     jobs: str | None = None
+    python: str | None = None
 
 
 def build_wheel(
@@ -44,20 +51,25 @@ def build_wheel(
             name = recipe.wheel_name(FALLBACK_WHEEL)
             stages.make_fallback(recipe, out / name)
             return name
-        if settings.jobs:
-            parallel.set_jobs(int(settings.jobs))
-        options = Options(
-            out.resolve(),
-            toolchain=settings.toolchain,
-            launcher=settings.launcher,
-            fallback=False,
-            needed_wheels=False,
-        )
-        platform = platforms.get(settings.platform) if settings.platform else platforms.host()
-        (result,) = pipeline.build([recipe], [platform.name], options)
-        if result.error:
-            raise result.error
-        return recipe.wheel_name(WheelTag(platform.wheel_tags))
+        return Path(str(_build(recipe, settings, out).file)).name
+
+
+def build_editable(
+    wheel_directory: str,
+    config_settings: _ConfigSettings = None,
+    metadata_directory: str | None = None,
+) -> str:
+    """Python edits show at once, and native ones after `buildtool build`."""
+    with _reporting(), cache.scratch() as folder:
+        recipe, settings = _recipe(), _settings(config_settings)
+        if settings.platform or settings.python:
+            raise UsageError(
+                "an editable installation is for the Python that makes it",
+                hint="leave out the settings platform and python.",
+            )
+        result = _build(recipe, settings, folder)
+        assert result.file
+        return editable.write_wheel(recipe, result.file, result.python, Path(wheel_directory)).name
 
 
 def build_sdist(sdist_directory: str, config_settings: _ConfigSettings = None) -> str:
@@ -71,9 +83,30 @@ def prepare_metadata_for_build_wheel(
     """Lets a resolver read the dependencies without compiling anything."""
     with _reporting():
         recipe = _recipe()
-        name = f"{recipe.import_name}-{recipe.version}.dist-info"
+        name = f"{recipe.file_stem}-{recipe.version}.dist-info"
         files.write_file(Path(metadata_directory, name, "METADATA"), metadata.core_metadata(recipe))
         return name
+
+
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+
+
+def _build(recipe: Recipe, settings: _Settings, out: Path) -> Result:
+    if settings.jobs:
+        parallel.set_jobs(int(settings.jobs))
+    options = Options(
+        out.resolve(),
+        toolchain=settings.toolchain,
+        launcher=settings.launcher,
+        fallback=False,
+        needed_wheels=False,
+        pythons=(python_abi.named(settings.python) if settings.python else python_abi.running(),),
+    )
+    platform = platforms.get(settings.platform) if settings.platform else platforms.host()
+    (result,) = pipeline.build([recipe], [platform.name], options)
+    if result.error:
+        raise result.error
+    return result
 
 
 def _recipe() -> Recipe:

@@ -2,11 +2,14 @@
 
 import posixpath
 from dataclasses import dataclass
+from pathlib import Path
 
 from buildtool.base.errors import UnsupportedError
 from buildtool.base.platforms import Platform
+from buildtool.base.python_abi import PythonAbi
 from buildtool.base.wheel_tag import WheelTag
-from buildtool.recipe.model import Recipe, Settings
+from buildtool.recipe.kinds import EXTENSION
+from buildtool.recipe.model import Extension, Recipe, Settings
 from buildtool.toolchain import ToolchainName
 
 
@@ -23,10 +26,31 @@ class Plan:
     """Whether another recipe is built against the result."""
     tests_project: bool = False
     """Whether to run the project's own test suite."""
+    python: PythonAbi | None = None
+    """What the extension modules are built for. `None` if the wheel has none."""
+    is_debug: bool = False
+    """Whether to build without optimization, and to leave the debug information in the wheel."""
+    symbols: Path | None = None
+    """The folder that gets the debug information."""
 
     @property
     def tag(self) -> WheelTag:
-        return WheelTag(self.platform.wheel_tags)
+        tags = self.platform.wheel_tags
+        return self.python.tag(tags) if self.python else WheelTag(tags)
+
+    @property
+    def title(self) -> str:
+        """Tells it from the recipe's other plans."""
+        return f"{self.platform.name}-{self.python}" if self.python else self.platform.name
+
+    @property
+    def has_debug_information(self) -> bool:
+        return self.is_debug or self.symbols is not None
+
+    @property
+    def variant(self) -> tuple[object, ...]:
+        """What keeps one build tree of the recipe apart from its others."""
+        return self.platform.name, self.toolchain, self.is_debug, self.has_debug_information
 
     @property
     def settings(self) -> Settings:
@@ -44,6 +68,17 @@ class Plan:
         """
         own = f"lib/cuda{cuda}" if len(self.cuda_majors) > 1 else "lib"
         return posixpath.normpath(posixpath.join(own, inner))
+
+    def place_of(self, extension: Extension) -> str:
+        """An extension's path from the folder of the binaries.
+
+        It lies where Python would look for it, unless each CUDA major has a copy of its own.
+        """
+        module = self.recipe.module_of(extension)
+        if len(self.cuda_majors) > 1:
+            return EXTENSION.file_name(self.platform, module)
+        file = EXTENSION.file_name(self.platform, module.replace(".", "/"))
+        return self.way_to(f"../{file}", None, "")
 
     def way_to(self, target: str, cuda: int | None, inner: str) -> str:
         """The path from a binary's own folder to one that is given from the import package."""

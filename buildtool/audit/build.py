@@ -8,6 +8,7 @@ from buildtool.audit.bundle import bundle
 from buildtool.audit.bundle.search import Search
 from buildtool.audit.checks import run_checks
 from buildtool.audit.model import Audited
+from buildtool.audit.python_api import api_of
 from buildtool.audit.report import Finding, counted
 from buildtool.audit.subject import Member, Subject, file_name, name_key
 from buildtool.base import cache, progress
@@ -76,12 +77,17 @@ def _from_wheels(search: Search, members: Sequence[Member]) -> dict[str, Prefix]
 def _subject(search: Search, group: Audited) -> Subject:
     plan, cuda = search.plan, group.artifacts[0].cuda
 
-    # Messages leave out `lib/`, unless a plugin lies outside it.
-    start = "." if any(each.folder.startswith("..") for each in group.artifacts) else "lib"
+    # Messages leave out the folders that all the binaries are in.
+    package = f"/{plan.recipe.import_name}"
+    folders_used = [f"{package}/{plan.binary_folder(cuda, a.folder)}" for a in group.artifacts]
+    start = posixpath.commonpath([f"{package}/lib", *map(posixpath.normpath, folders_used)])
 
     def member(path: Path, artifact: Artifact | None = None) -> Member:
         place = plan.binary_folder(cuda, artifact.place if artifact else path.name)
-        name, binary = posixpath.relpath(place, start), read_binary(path, plan.platform.arch)
+        name, binary = (
+            posixpath.relpath(f"{package}/{place}", start),
+            read_binary(path, plan.platform.arch),
+        )
         if artifact is None:
             return Member(name, binary)
         return Member(name, binary, artifact.exports, not search.is_prebuilt)
@@ -93,7 +99,9 @@ def _subject(search: Search, group: Audited) -> Subject:
         for file in (prefix.wheel.libraries if prefix.wheel else ())
         if name_key(file, plan.platform) == key
     }
-    folders = (cache.root(), plan.recipe.folder, *search.inputs.folders.values())
+    folders = [cache.root(), plan.recipe.folder, *search.inputs.folders.values()]
+    if plan.is_debug:
+        folders = []  # A debugger needs those paths, and such a wheel is never published.
     return Subject(
         plan.platform,
         (*own, *(member(bundled.path) for bundled in group.bundled)),
@@ -102,6 +110,7 @@ def _subject(search: Search, group: Audited) -> Subject:
         build_folders=tuple(path for f in folders for path in (f.absolute(), f.resolve())),
         search_dirs=search.folders,
         from_wheels=supplied,
+        python=api_of(plan.python, plan.platform),
     )
 
 

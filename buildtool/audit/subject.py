@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.audit import vendors
+from buildtool.audit.python_api import PythonApi
 from buildtool.audit.system import system_library
 from buildtool.audit.system.model import SystemLibrary
 from buildtool.base.platforms import Platform
 from buildtool.binary.model import BinaryFile, Import
+from buildtool.inputs.python.headers import dll_name
 
 ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path|@executable_path)(?=/|$)")
 
@@ -81,6 +83,8 @@ class Subject:
     """Where the build looked for libraries to bundle."""
     from_wheels: Mapping[str, Member] = field(default_factory=dict)
     """By `name_key`, the libraries that the loader takes from other wheels."""
+    python: PythonApi | None = None
+    """For a wheel of ours with extension modules, what its tag promises."""
 
     @functools.cached_property
     def native(self) -> tuple[Member, ...]:
@@ -158,6 +162,8 @@ class Subject:
         if member := self._by_name.get(name_key(file_name(name), self.platform)):
             return NeededLibrary(name, member, is_on_path=False)
         is_python = vendors.is_python(name) and not self.is_ours
+        if self.python and needer.binary.kind == "library":
+            is_python = name.lower() == dll_name(self.python.abi)
         return NeededLibrary(name, is_external=is_python or matches(name, self.external))
 
 

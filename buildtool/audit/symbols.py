@@ -1,7 +1,6 @@
 """Looks up every undefined symbol, as the target's loader will."""
 
 import fnmatch
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,10 +9,9 @@ from weakref import WeakKeyDictionary
 from buildtool.audit.subject import Member, NeededLibrary, Subject
 from buildtool.audit.system import glibc, macos, system_library
 from buildtool.binary.model import Import
+from buildtool.inputs.python.headers import PYTHON_API
 
 Answer = Literal["resolved", "trusted", "missing"]
-
-PYTHON_API = re.compile(r"_?Py[A-Z_]|_?PY_")
 
 # Loaded in any process that Python runs in, whether or not a library asks for them.
 _ALWAYS_LOADED = {
@@ -43,6 +41,11 @@ def _resolve(subject: Subject) -> Resolution:
             if symbol.is_weak:
                 continue
             answer = resolver.look_up(symbol, by_name.get(symbol.library or ""), scope)
+            if answer != "resolved" and subject.python and PYTHON_API.match(symbol.name):
+                is_offered = (
+                    member.binary.kind == "library" and symbol.name in subject.python.symbols
+                )
+                answer = "resolved" if is_offered else "missing"
             if answer == "missing" and _is_left_to_process(subject, symbol):
                 answer = "trusted"
             result.resolved += answer == "resolved"

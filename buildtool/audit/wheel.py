@@ -10,9 +10,10 @@ from pathlib import Path
 
 from buildtool.audit import tags, unzip
 from buildtool.audit.checks import run_checks
+from buildtool.audit.python_api import api_of
 from buildtool.audit.report import Finding, Report
 from buildtool.audit.subject import Member, Subject
-from buildtool.base import cache, parallel
+from buildtool.base import cache, parallel, python_abi
 from buildtool.base.archive_errors import DAMAGED_ARCHIVE
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
@@ -77,6 +78,7 @@ def inspect_wheel(
             (*external, *(recorded or ())),
             is_ours=recorded is not None,
             is_foreign_wheel=recorded is None,
+            python=None if recorded is None else api_of(python_abi.of_wheel(path.name), target),
         )
         for index, target in enumerate(targets)
     ]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import click
 
 from buildtool import pipeline
-from buildtool.base import offline, parallel
+from buildtool.base import offline, parallel, python_abi
 from buildtool.cli.display import format_size, format_table
 from buildtool.pipeline.model import Options, Result
 from buildtool.recipe.find import find_recipes
@@ -31,6 +31,21 @@ Examples:
     multiple=True,
     metavar="P",
     help="A name, a glob, a comma-separated list, or 'all'. Repeats. [default: this machine]",
+)
+@click.option(
+    "--python",
+    "pythons",
+    multiple=True,
+    metavar="X.Y",
+    help="Build extension modules only for this Python, such as 3.12 or 3.14t. Repeats.",
+)
+@click.option(
+    "--debug", is_flag=True, help="No optimization, with debug information and assertions."
+)
+@click.option(
+    "--symbols",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Put the debug information of the stripped wheels into this folder.",
 )
 @click.option(
     "--out",
@@ -77,6 +92,9 @@ Examples:
 def command(
     names: tuple[str, ...],
     patterns: tuple[str, ...],
+    pythons: tuple[str, ...],
+    debug: bool,
+    symbols: Path | None,
     out: Path,
     package_format: Literal["wheel", "conda"],
     test: bool,
@@ -97,7 +115,17 @@ def command(
     if is_offline:
         offline.go_offline()
     recipes = [read_recipe(path) for path in find_recipes(names)]
-    options = Options(out.resolve(), package_format, toolchain, launcher, test, rebuild=rebuild)
+    options = Options(
+        out.resolve(),
+        package_format,
+        toolchain,
+        launcher,
+        test,
+        rebuild=rebuild,
+        pythons=tuple(python_abi.named(each) for text in pythons for each in text.split(",")),
+        debug=debug,
+        symbols=symbols and symbols.resolve(),
+    )
     results = pipeline.build(recipes, patterns, options)
 
     _show_failures(results)
@@ -115,7 +143,7 @@ def _show_failures(results: Sequence[Result]) -> None:
         if result.error:
             alike.setdefault(str(result.error), []).append(result)
     for message, failed in alike.items():
-        click.echo(f"error: {', '.join(result.platform for result in failed)}: {message}", err=True)
+        click.echo(f"error: {', '.join(result.title for result in failed)}: {message}", err=True)
         if failed[0].log and failed[0].log.is_file() and failed[0].log.stat().st_size:
             click.echo(f"  Log: {failed[0].log}", err=True)
 
@@ -127,9 +155,9 @@ def _summary(results: Sequence[Result], out: Path) -> str:
         if result.file:
             file = str(out / result.file.relative_to(out.resolve()))
             size = format_size(result.file.stat().st_size)
-            rows.append((result.platform, file, size, time, str(result.checked)))
+            rows.append((result.title, file, size, time, str(result.checked)))
         elif result.error:
-            rows.append((result.platform, f"{result.recipe}: FAILED", "", time, ""))
+            rows.append((result.title, f"{result.recipe}: FAILED", "", time, ""))
         else:
             rows.append((result.platform, f"{result.recipe}: skipped", "", "", result.detail))
     return format_table(rows)
@@ -141,6 +169,7 @@ def _as_json(result: Result) -> dict[str, Any]:
         "recipe": result.recipe,
         "version": result.version,
         "platform": result.platform,
+        "python": result.python and str(result.python),
         "status": result.status,
         "file": result.file and str(result.file),
         "size": result.file and result.file.stat().st_size,

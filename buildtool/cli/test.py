@@ -25,7 +25,7 @@ Examples:
 
 @click.command("test", epilog=_EXAMPLES)
 @click.argument("names", nargs=-1, required=True, metavar="WHEEL...")
-@click.option("--python", metavar="X.Y", help="The Python version to test with.")
+@click.option("--python", metavar="X.Y", help="The Python to test with, where the wheel suits it.")
 @click.option("--require-run", is_flag=True, help="Fail if a wheel could only be audited.")
 @click.option("--offline", "is_offline", is_flag=True, help="Use only what is in the cache.")
 @click.option("--json", "as_json", is_flag=True, help="Write the results to stdout as JSON.")
@@ -37,12 +37,15 @@ def command(
     Other platforms' wheels run under qemu or Wine. Each result says how far the wheel was
     checked: ran in Python, ran from C, or audited only.
     """
-    if python is not None and not re.fullmatch(r"3\.[0-9]+", python):
+    if python is not None and not re.fullmatch(r"3\.[0-9]+t?", python):
         raise UsageError(f"--python {python} is not a minor version", hint="write it like 3.12.")
     if is_offline:
         offline.go_offline()
     wheels = _find_wheels(names)
     outcomes = parallel.map_parallel(lambda wheel: _test(wheel, python, require_run), wheels)
+
+    if require_run:
+        outcomes = _with_one_run_each(wheels, outcomes)
 
     rows = [("wheel", "checked", "")]
     for wheel, outcome in zip(wheels, outcomes, strict=True):
@@ -78,12 +81,32 @@ def _test(wheel: Path, python: str | None, require_run: bool) -> _Outcome:
         return error
     except OSError as error:
         return from_os_error(error)
-    if require_run and verdict.level == "audited only":
-        return TestError(
-            f"{wheel.name} was not run: {verdict.detail}",
-            hint="`buildtool doctor` shows what this machine can run.",
-        )
+    # On a platform with no conda, a job has one Python, and cannot run the others' wheels.
+    if require_run and verdict.level == "audited only" and not verdict.lacks_python:
+        return _not_run(wheel, verdict)
     return verdict
+
+
+def _with_one_run_each(wheels: Sequence[Path], outcomes: Sequence[_Outcome]) -> list[_Outcome]:
+    """A wheel may go without its Python if the same project's wheel for another has been run."""
+
+    def family(wheel: Path) -> tuple[str, str]:
+        return wheel.name.split("-")[0], wheel.name.split("-")[-1]
+
+    pairs = list(zip(wheels, outcomes, strict=True))
+    lacking = {w for w, o in pairs if isinstance(o, testing.Verdict) and o.lacks_python}
+    run = {family(wheel) for wheel in wheels if wheel not in lacking}
+    return [
+        _not_run(w, o) if isinstance(o, testing.Verdict) and family(w) not in run else o
+        for w, o in pairs
+    ]
+
+
+def _not_run(wheel: Path, verdict: testing.Verdict) -> TestError:
+    return TestError(
+        f"{wheel.name} was not run: {verdict.detail}",
+        hint="`buildtool doctor` shows what this machine can run.",
+    )
 
 
 def _as_json(wheel: Path, outcome: _Outcome) -> dict[str, Any]:

@@ -76,6 +76,36 @@ def _input_with(job: Job, name: str) -> str | None:
     return None
 
 
+def _requirement(job: Job, name: str) -> str | None:
+    """For Python's own header, or for a package that helps to compile extension modules."""
+    package = re.split(r"[/.]", name.lower())[0]
+    if package not in ("python", "cython", "nanobind", "numpy", "pybind11"):
+        return None
+    if not job.plan.python or package == "python":
+        return "only an extension module is built against Python: list it as an [[extension]]."
+    if package in job.inputs.requirements:
+        return None
+    return f'add "{package}" to build-system.requires in pyproject.toml, or to build.requires.'
+
+
+def _stable_abi(job: Job, name: str) -> str | None:
+    if not (job.plan.python and job.plan.python.is_stable):
+        return None
+    return (
+        f"{name} may not be in the stable ABI of Python {job.plan.python.version}. Raise"
+        " limited-api, or leave it out to get a wheel for each Python."
+    )
+
+
+def _own_module(job: Job, name: str) -> str | None:
+    if name.rpartition(".")[2] not in (each.last_name for each in job.plan.settings.extension):
+        return _requirement(job, name)
+    return (
+        f"the build imports {name}, which is built for another Python than the one that runs it."
+        " Turn that step off in build.options, and commit what it writes, such as a .pyi file."
+    )
+
+
 def _header(job: Job, name: str) -> str:
     is_known = line_for(job, name) or name.removesuffix(".h").lower() in catalogue.names()
     if is_known or _input_with(job, name):
@@ -147,6 +177,10 @@ def _cannot_run(job: Job, _: str) -> str | None:
 # The first pattern that gives an answer counts. Its group is the name of what is at fault.
 _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"(?:duplicate symbol(?: definition)?: |multiple definition of [`'])([^\n']+)", _duplicate),
+    (r"fatal error: '?([\w./]+)(?:' file not found|: No such file)", _requirement),
+    (r"No module named '?([\w.]+)", _own_module),
+    (r'(?:provided by\s+"|ERROR: Dependency .|Unknown compiler.s.: ...)(\w+)', _requirement),
+    (r"error: .*(?:undeclared|incomplete|unknown type).*?\b(_?Py\w+|_typeobject)", _stable_abi),
     (r"fatal error: '([^'\n]+)' file not found", _header),
     (r"fatal error: (\S+): No such file", _header),
     (r"(?:unable to find library |cannot find )-l([\w.+-]+)", _dependency),

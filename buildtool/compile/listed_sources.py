@@ -11,8 +11,9 @@ from buildtool.compile import cpu_needs
 from buildtool.compile.languages import TRANSLATORS
 from buildtool.compile.languages.model import Translator
 from buildtool.compile.model import Job
+from buildtool.compile.python.sources import completed
 from buildtool.compile.steps import Steps
-from buildtool.recipe.model import Binary
+from buildtool.recipe.model import Binary, Extension
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.languages import HEADER_SUFFIXES, RESOURCES, Language, language_of
@@ -30,6 +31,7 @@ class CompiledSources:
 def compile_all(steps: Steps, binaries: Sequence[Binary]) -> list[CompiledSources]:
     """Returns the result for each binary."""
     job = steps.job
+    binaries = [completed(steps, b) if isinstance(b, Extension) else b for b in binaries]
 
     @functools.cache
     def translator(index: int, language: Language) -> Translator:
@@ -70,7 +72,8 @@ def _sources(job: Job, binary: Binary) -> list[tuple[str, Language]]:
             raise UsageError(
                 f"{job.plan.recipe.file}: {path} is not a C, C++, assembly, NASM, CUDA or"
                 " resource file",
-                hint='narrow the sources, as in "src/*.c". Archives and objects go in ldflags.',
+                hint='narrow the sources, as in "src/*.c". Archives and objects go in ldflags, and'
+                " Cython's files in an [[extension]].",
             )
         # Resources mean nothing elsewhere, so one list can serve every platform.
         if language and (language is not RESOURCES or job.plan.platform.system == "win"):

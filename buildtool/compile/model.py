@@ -7,13 +7,15 @@ from pathlib import Path
 
 from buildtool.base.components import Component
 from buildtool.base.dependency import Dependency
+from buildtool.compile.bindings.model import Bindings
+from buildtool.compile.python.dependency import for_extension
 from buildtool.generate.hook import hook_for
 from buildtool.generate.model import Generated
 from buildtool.inputs.model import Inputs
 from buildtool.inputs.prefix import dependency_in
 from buildtool.plan import Plan
 from buildtool.recipe.kinds import BinaryKind, kind_of
-from buildtool.recipe.model import Binary
+from buildtool.recipe.model import Binary, Extension
 from buildtool.toolchain.model import Toolchain
 
 
@@ -35,7 +37,15 @@ class Job:
             *(self.generated.stubs[stub] for stub in binary.stubs),
             *map(self.used, binary.uses),
             *([self.openmp] if self.openmp else []),
+            *([for_extension(self.plan, self.inputs)] if isinstance(binary, Extension) else []),
         ]
+
+    @property
+    def debug_flags(self) -> list[str]:
+        """These follow all other flags of a compile."""
+        plan = self.plan
+        wanted = plan.has_debug_information
+        return self.toolchain.debug_flags(is_optimized=not plan.is_debug) if wanted else []
 
     def used(self, name: str) -> Dependency:
         """What `uses` gives. An input's headers may include those of its own dependencies."""
@@ -61,7 +71,7 @@ class Artifact:
     exports: tuple[str, ...] = ()
     """Globs for all that it may export. Empty means no limit."""
     folder: str = ""
-    """For a plugin, the way to its folder from that of the other binaries."""
+    """For a plugin or an extension, the way to its folder from that of the other binaries."""
     is_listed: bool = True
     """False for a plugin that only `package.data` names."""
 
@@ -93,6 +103,9 @@ class Compiled:
     """Those of `package.data` that matched something that the project installed."""
     installed: Mapping[str, Path] = field(default_factory=dict)
     """For a recipe that is an input: what its project installed, with the wheel's libraries."""
+    debug_files: tuple[Path, ...] = ()
+    """The debug information of each binary that was linked, as `link.symbols` made it."""
+    bindings: Bindings | None = None
 
 
 def merge(parts: Sequence[Compiled]) -> Compiled:
@@ -108,4 +121,6 @@ def merge(parts: Sequence[Compiled]) -> Compiled:
         data={name: path for part in parts for name, path in part.data.items()},
         data_globs=tuple(glob for part in parts for glob in part.data_globs),
         installed={name: path for part in parts for name, path in part.installed.items()},
+        debug_files=tuple(path for part in parts for path in part.debug_files),
+        bindings=next((part.bindings for part in parts if part.bindings), None),
     )

@@ -5,9 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from buildtool.base import parallel
+from buildtool.base.errors import UsageError
 from buildtool.compile import data, openmp
+from buildtool.compile.bindings import step as bindings
 from buildtool.compile.cuda.device_code import prepare_job
 from buildtool.compile.enzyme.step import run_steps
+from buildtool.compile.link import symbols
 from buildtool.compile.model import Compiled, Job, merge
 from buildtool.compile.systems import bazel, cmake, meson, prebuilt, project, script, sources
 from buildtool.generate.model import Generated
@@ -35,8 +38,21 @@ def compile_plan(
         replace(job, generated=replace(job.generated, enzyme=run_steps(job, names)))
         for job in prepared
     ]
-    return merge(parallel.map_parallel(_run, jobs))
+    symbols.explain_stripping(plan)
+    results = parallel.map_parallel(_run, jobs)
+    if not plan.settings.package.bindings or plan.is_input:
+        return merge(results)
+    first, *others = map(bindings.for_build, jobs, results)
+    if any(each.tables != first.tables for each in others):
+        raise UsageError(
+            f"{plan.recipe.file}: the headers of package.bindings differ between the CUDA majors",
+            hint="keep CUDA's own types out of them, or build for one major.",
+        )
+    return replace(merge(results), bindings=first)
 
 
 def _run(job: Job) -> Compiled:
-    return data.completed(job, _SYSTEMS[job.plan.settings.build.system](openmp.for_recipe(job)))
+    compiled = _SYSTEMS[job.plan.settings.build.system](openmp.for_recipe(job))
+    if job.plan.symbols:
+        symbols.export(job.plan, job.generated.cuda, compiled.debug_files)
+    return data.completed(job, compiled)

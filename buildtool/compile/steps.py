@@ -142,10 +142,11 @@ class Steps:
 
 
 @contextmanager
-def opened(job: Job) -> Iterator[Steps]:
+def opened(job: Job, *, for_every_python: bool = False) -> Iterator[Steps]:
     """What the steps read, in this build or an earlier one, counts as read by the block."""
     plan = job.plan
-    name = cache.digest(plan.recipe.file, plan.platform.name, plan.toolchain, job.generated.cuda)
+    python = "every" if for_every_python else plan.python
+    name = cache.digest(plan.recipe.file, plan.variant, job.generated.cuda, python)
     with ledger.opened("objects", name, "", is_trusted=not plan.rebuilds) as book:
         book.find_changes()
         book.drop_changed()

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from buildtool.base import parallel
+from buildtool.base import parallel, platforms
 from buildtool.base.components import Component
 from buildtool.inputs import wheel_prefix
 from buildtool.inputs.conda import packages
 from buildtool.inputs.licenses import license_files_in
 from buildtool.inputs.lock import complete_lock
 from buildtool.inputs.model import Inputs
+from buildtool.inputs.python import requirements
+from buildtool.inputs.python.headers import headers_for
 from buildtool.inputs.request import FetchedInput, InputRequest
 from buildtool.inputs.sources import SOURCES, key_of
 from buildtool.plan import Plan
@@ -20,9 +22,11 @@ from buildtool.recipe.model import Input
 def fetch_inputs(plan: Plan, built: Mapping[str, FetchedInput] | None = None) -> Inputs:
     """`built` has the inputs that are recipes, which the pipeline builds first."""
     wanted, built = plan.settings.inputs, built or {}
-    if not wanted and not plan.settings.build.tools:
+    if not (wanted or plan.settings.build.tools or plan.python):
         return Inputs(plan.recipe.file, {})
-    lock = complete_lock(plan.recipe)
+    lock = complete_lock(
+        plan.recipe, python=plan.python if plan.platform == platforms.host() else None
+    )
 
     def fetch(name: str) -> FetchedInput:
         if name in built:
@@ -47,6 +51,11 @@ def fetch_inputs(plan: Plan, built: Mapping[str, FetchedInput] | None = None) ->
         if each.component
     ]
     components += (each for prefix in inputs.prefixes for each in prefix.dependency.components)
+    if plan.python:
+        pinned = requirements.pins_for(plan.recipe, plan.platform.name, plan.python, lock)
+        python, required = headers_for(plan.python, plan.platform), requirements.fetch(pinned)
+        inputs = replace(inputs, python=python, requirements=required)
+        components += (python.component, *(each.component for each in required.values()))
     return replace(inputs, components=tuple(dict.fromkeys(components)))
 
 

@@ -1,4 +1,4 @@
-"""Lists a release's files on the indexes that the user's pip would ask."""
+"""Lists a project's files on the indexes that the user's pip would ask."""
 
 from dataclasses import dataclass
 
@@ -12,21 +12,30 @@ class IndexFile:
     filename: str
     url: str
     sha256: str | None
+    requires_python: str | None = None
+    is_yanked: bool = False
 
 
-def release_files(project: str, version: str) -> list[IndexFile]:
-    network.require_network(f"{project} {version}")
+def project_files(project: str, version: str | None = None) -> list[IndexFile]:
+    """Lists the files of one release, or of all."""
+    title = f"{project} {version or ''}".rstrip()
+    network.require_network(title)
     # Most builds ask no index. pypi-simple would add a fifth of a second to each of them, and its
     # compiled part does not load under Wine 8, where buildtool is tested as a Windows program.
     from buildtool.inputs import index_pages
 
     found: dict[str, IndexFile] = {}
-    with progress.task(f"looking up {project} {version}"):
+    with progress.task(f"looking up {title}"):
         for file in index_pages.files_of(project, version):
             found.setdefault(file.filename, file)
+    return list(found.values())
+
+
+def release_files(project: str, version: str) -> list[IndexFile]:
+    found = project_files(project, version)
     if not found:
         raise TransferError(
             f"{project} {version} is not on the package index",
             hint=f"check the name and the version with `pip index versions {project}`.",
         )
-    return list(found.values())
+    return found

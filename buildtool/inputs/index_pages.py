@@ -16,9 +16,12 @@ from buildtool.inputs.index import IndexFile
 _BAD_PAGE = (ValueError, pypi_simple.UnsupportedRepoVersionError, RecursionError, TypeError)
 
 
-def files_of(project: str, version: str) -> Iterator[IndexFile]:
-    wanted = canonicalize_name(project), canonicalize_version(version)
-    return (f for f in _project_files(wanted[0]) if _release_of(f.filename, project) == wanted)
+def files_of(project: str, version: str | None) -> Iterator[IndexFile]:
+    name = canonicalize_name(project)
+    for file in _project_files(name):
+        release = _release_of(file.filename, project)
+        if release and release == (name, canonicalize_version(version or release[1])):
+            yield file
 
 
 def _release_of(filename: str, project: str) -> tuple[str, str] | None:
@@ -53,7 +56,12 @@ def _page_files(project: str, url: str) -> list[IndexFile]:
             packages = pypi_simple.ProjectPage.from_html(project, html, base).packages
         else:
             return [IndexFile(file.name, file.resolve().as_uri(), None) for file in path.glob("*")]
-        return [IndexFile(p.filename, _with_login(p.url, url), _sha256(p)) for p in packages]
+        return [
+            IndexFile(
+                p.filename, _with_login(p.url, url), _sha256(p), p.requires_python, p.is_yanked
+            )
+            for p in packages
+        ]
     except _BAD_PAGE as error:
         raise TransferError(
             f"cannot read the index page {url}: {error}",

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from buildtool.base import cache, progress
+from buildtool.base.python_abi import PythonAbi
 from buildtool.inputs.conda import packages
 from buildtool.inputs.lock_file import FILE, Lock, LockEntry, read_lock, write_lock
+from buildtool.inputs.python import requirements
 from buildtool.inputs.request import InputRequest
 from buildtool.inputs.sources import PINNED_SOURCES, PinnedSource, key_of
 from buildtool.recipe.model import Recipe
@@ -14,10 +16,13 @@ def lock_path(recipe: Recipe) -> Path:
     return recipe.folder / FILE
 
 
-def complete_lock(recipe: Recipe, *, update: bool = False, prune: bool = False) -> Lock:
+def complete_lock(
+    recipe: Recipe, *, update: bool = False, prune: bool = False, python: PythonAbi | None = None
+) -> Lock:
     """Pins whatever is not pinned yet, and writes the file if that changes it.
 
-    A build never prunes, because several recipes in one folder share the file.
+    A build never prunes, because several recipes in one folder share the file. `python` is one
+    that this machine builds for, whether the recipe lists it or not.
     """
     path, wanted = lock_path(recipe), _requests(recipe)
     with cache.locked("lock-files", cache.digest(path)):
@@ -26,9 +31,10 @@ def complete_lock(recipe: Recipe, *, update: bool = False, prune: bool = False) 
             missing = [request for request in requests if not source.find_pin(request, lock)]
             lock = Lock.of((*lock.entries, *source.make_pins(missing)))
         lock = Lock.of((*lock.entries, *packages.make_tool_pins(recipe, lock)))
+        lock = Lock.of((*lock.entries, *requirements.make_pins(recipe, lock, python)))
         if prune:
             used = {source.find_pin(each, lock) for source, requests in wanted for each in requests}
-            used.update(packages.tool_pins(recipe, lock))
+            used.update(packages.tool_pins(recipe, lock), requirements.pins_used(recipe, lock))
             lock = Lock.of([entry for entry in lock.entries if entry in used])
         if set(lock.entries) != set(stored.entries) or (update and path.exists()):
             write_lock(lock, path)
@@ -44,12 +50,14 @@ def unpinned_inputs(recipe: Recipe) -> list[str]:
         for request in requests
         if not source.find_pin(request, stored)
     }
+    if not all(requirements.pins_used(recipe, stored)):
+        names.add("build-system.requires")
     return sorted(names | ({"build.tools"} if packages.unpinned_tools(recipe, stored) else set()))
 
 
-def pins_used(recipe: Recipe, target: str) -> list[LockEntry]:
-    """Returns the lock file's entries for one platform's inputs."""
-    if not recipe.by_platform[target].inputs:
+def pins_used(recipe: Recipe, target: str, python: PythonAbi | None = None) -> list[LockEntry]:
+    """Returns the lock file's entries for one wheel's inputs."""
+    if not (recipe.by_platform[target].inputs or python):
         return []
     stored = read_lock(lock_path(recipe))
     found = (
@@ -58,7 +66,8 @@ def pins_used(recipe: Recipe, target: str) -> list[LockEntry]:
         for request in requests
         if request.target == target
     )
-    return [entry for entry in found if entry]
+    required = requirements.pins_for(recipe, target, python, stored) if python else ()
+    return [*filter(None, found), *required]
 
 
 def _requests(recipe: Recipe) -> list[tuple[PinnedSource, list[InputRequest]]]:

@@ -16,6 +16,7 @@ COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _CONDA_PACKAGE = re.compile(
     r"[\w-]+/\w[\w.+-]*-[\w.+!]+-[\w.+]+\.(conda|tar\.bz2) [0-9a-f]{64}( python| generic)?"
 )
+_REQUIRED_WHEEL = re.compile(r"(?i)(cython|nanobind|numpy|pybind11)-\d[\w.]*(-[\w.]+){3,4}\.whl")
 _HEADER = (
     f"# Written by buildtool. Commit it; `buildtool lock --update` renews it.\nformat = {FORMAT}\n"
 )
@@ -48,7 +49,17 @@ class LockedEnvironment:
     """Why conda-forge has no answer for this platform."""
 
 
-LockEntry = LockedFile | LockedCommit | LockedEnvironment
+@dataclass(frozen=True)
+class LockedRequirement:
+    requirement: str
+    filename: str
+    sha256: str
+    platform: str | None = None
+    """Whose headers it has, if they differ by platform."""
+    pythons: tuple[str, ...] = ()
+
+
+LockEntry = LockedFile | LockedCommit | LockedEnvironment | LockedRequirement
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,7 @@ class Lock:
     file: tuple[LockedFile, ...] = ()
     repository: tuple[LockedCommit, ...] = ()
     environment: tuple[LockedEnvironment, ...] = ()
+    requirement: tuple[LockedRequirement, ...] = ()
 
     @classmethod
     def of(cls, entries: Collection[LockEntry]) -> "Lock":
@@ -64,11 +76,12 @@ class Lock:
             file=tuple(each for each in entries if isinstance(each, LockedFile)),
             repository=tuple(each for each in entries if isinstance(each, LockedCommit)),
             environment=tuple(each for each in entries if isinstance(each, LockedEnvironment)),
+            requirement=tuple(each for each in entries if isinstance(each, LockedRequirement)),
         )
 
     @property
     def entries(self) -> tuple[LockEntry, ...]:
-        return (*self.file, *self.repository, *self.environment)
+        return (*self.file, *self.repository, *self.environment, *self.requirement)
 
 
 def read_lock(path: Path) -> Lock:
@@ -79,7 +92,11 @@ def read_lock(path: Path) -> Lock:
     table = tables.read_toml(path)
     tables.check_format(table.get("format"), FORMAT, place)
     lock = tables.parse(Lock, table, place)
-    for file in lock.file:
+    for each in lock.requirement:
+        if not _REQUIRED_WHEEL.fullmatch(each.filename):
+            raise place.error(f"{each.filename!r} is no wheel of a build requirement", hint)
+    hashed: tuple[LockedFile | LockedRequirement, ...] = (*lock.file, *lock.requirement)
+    for file in hashed:
         if not re.fullmatch(r"[0-9a-f]{64}", file.sha256):
             raise place.error(f"the hash of {file.filename} is malformed", hint)
     for repository in lock.repository:
@@ -93,7 +110,7 @@ def read_lock(path: Path) -> Lock:
 
 def write_lock(lock: Lock, path: Path) -> None:
     document = tables.to_table(lock)
-    keys = ("file", "repository", "environment")
+    keys = ("file", "repository", "environment", "requirement")
     blocks = sorted(_toml_table(key, item) for key in keys for item in document[key])
     try:
         files.write_file(path, "\n".join((_HEADER, *blocks)))

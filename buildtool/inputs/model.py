@@ -11,6 +11,8 @@ from buildtool.base.components import Component
 from buildtool.base.errors import UsageError
 from buildtool.freshness import states
 from buildtool.inputs.prefix import Prefix
+from buildtool.inputs.python.headers import PythonHeaders
+from buildtool.inputs.python.requirements import BuildRequirement
 from buildtool.recipe.model import INPUT_REFERENCE
 
 _UNUSUAL = re.compile(r"/\.?(/|$)|\\")
@@ -26,6 +28,8 @@ class Inputs:
     """For each conda package, recipe or wheel of buildtool's: its prefix, then those it needs."""
     tools: Path | None = None
     """The conda environment with the recipe's `build.tools`."""
+    python: PythonHeaders | None = None
+    requirements: Mapping[str, BuildRequirement] = field(default_factory=dict)
 
     @property
     def prefixes(self) -> list[Prefix]:

@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ctypes
 
+    from .bindings import Binder
     from .cuda import Search
     from .manifest import Build, Manifest
 
@@ -47,6 +48,9 @@ class Package:
         self.loaded: dict[str | None, ctypes.CDLL] = {}
         self.with_stubs: dict[str, ctypes.CDLL] = {}
         """By path: each open library that has stubs, also if it is only bundled."""
+        self.opened: list[ctypes.CDLL] = []
+        """The extension modules that had to be opened as libraries first."""
+        self._binders: dict[None, Binder] = {}
         self._decided: dict[None, tuple[Build, Search | None]] = {}
 
     def load(self, name: str | None) -> ctypes.CDLL:
@@ -59,11 +63,36 @@ class Package:
         try:
             for each in self.library_names() if name is None else [name]:
                 self.load(each)
+            for each in self.extension_names() if name is None else ():
+                __import__(each)
             if not self.manifest["libraries"]:
                 self.path("")
         except Exception:
             return False
         return True
+
+    def import_extension(self, name: str, placeholder: str) -> None:
+        with self.delay_forks:
+            from . import extensions
+
+        extensions.import_in_place(self, name, placeholder)
+
+    def extension_names(self) -> list[str]:
+        builds = self.manifest["builds"]
+        return list(builds[0]["extensions"] if builds else self.manifest["extensions"])
+
+    def binder(self) -> Binder:
+        if not self._binders:
+            with self.delay_forks:
+                if self.manifest["platform"] or not self.has_portable_bindings():
+                    self.check_platform()
+                from .bindings import Binder
+
+                self._binders.setdefault(None, Binder(self))
+        return self._binders[None]
+
+    def has_portable_bindings(self) -> bool:
+        return host.detect().bits == 64 and self.manifest["has_portable_bindings"]
 
     def library_path(self, name: str | None) -> str:
         known = self.library_name(name)

@@ -18,8 +18,9 @@ def hook_folders() -> list[str]:
 
 
 def hidden_imports(package: Package) -> list[str]:
-    """The packages of the wheels that supply libraries, which are imported by name."""
-    return [wheel["import_name"] for wheel in package.manifest["wheels"]]
+    """The bindings, and the packages of the wheels that supply libraries, are imported by name."""
+    own = [f"{package.module}._bindings"] * package.manifest["has_bindings"]
+    return [*own, *(wheel["import_name"] for wheel in package.manifest["wheels"])]
 
 
 def data_files(package: Package) -> list[tuple[str, str]]:
@@ -33,6 +34,10 @@ def _own_files(package: Package) -> Iterator[tuple[str, str]]:
         for name in names:
             if not name.endswith((".py", ".pyc")):
                 yield os.path.join(folder, name), os.path.relpath(folder, site)
+    for build in package.manifest["builds"]:
+        for file in build["extensions"].values():
+            path = os.path.normpath(os.path.join(package.folder, build["folder"], file))
+            yield path, os.path.relpath(os.path.dirname(path), site)
 
 
 def _nvidia_files(package: Package) -> Iterator[tuple[str, str]]:

@@ -48,6 +48,17 @@ def numbers(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in version[:end].split(".") if part)
 
 
+def has_no_gil() -> bool:
+    return "free-threading" in sys.version
+
+
+def runs_abi(abi: tuple[int, bool, bool]) -> bool:
+    """Whether this interpreter can import a module of that ABI, as the manifest writes one."""
+    minor, is_free_threaded, is_stable = abi
+    fits = sys.version_info[1] >= minor if is_stable else sys.version_info[1] == minor
+    return fits and sys.implementation.name == "cpython" and is_free_threaded == has_no_gil()
+
+
 def detect() -> Host:
     system = _SYSTEMS.get(sys.platform, sys.platform)
     bits = 64 if sys.maxsize > 1 << 32 else 32

@@ -77,6 +77,8 @@ class Build(TypedDict):
     libraries: dict[str, str]
     """Each name's key in `files`."""
     executables: dict[str, str]
+    extensions: dict[str, str]
+    """By the module's full name."""
     link_arguments: list[str]
     """With `${libdir}` for the absolute `folder`."""
 
@@ -118,6 +120,15 @@ class Manifest(TypedDict):
     own_dunders: list[str]
     """The names like `__author__` that the recipe's `__init__.py` might define."""
     has_data: bool
+    has_bindings: bool
+    has_portable_bindings: bool
+    """Whether this is a fallback wheel with bindings that suit any 64-bit machine."""
+    extensions: list[str]
+    """Of the whole release."""
+    python: tuple[int, bool, bool] | None
+    """What they are built for here: the minor version, free threading, and the stable ABI."""
+    pythons: dict[str, list[tuple[int, bool, bool]]]
+    """The same for every wheel of each platform."""
     wheels: list[OtherWheel]
     cxx_runtime: str | None
     """Names the C++ runtime, if it is shared with other wheels. Their loaders read this too."""

@@ -24,7 +24,19 @@ _REFUSALS = (OSError, UnicodeError)
 class Library(ctypes.CDLL):
     """A `ctypes.CDLL` that says what is wrong when a symbol is absent."""
 
+    _package: Package | None = None
+    """Set if the package has bindings."""
+
     def __getitem__(self, name: str) -> Any:
+        binder = self._package and self._package.binder()
+        if binder and name in binder.tables["functions"]:
+            return binder.function(name, self._bare)
+        found = self._bare(name)
+        return (
+            binder.variable(name, self) if binder and name in binder.tables["variables"] else found
+        )
+
+    def _bare(self, name: str) -> Any:
         try:
             return super().__getitem__(name)
         except (AttributeError, UnicodeError):
@@ -35,14 +47,25 @@ class Library(ctypes.CDLL):
 
 
 def open_named(package: Package, name: str) -> Library:
+    manifest = package.manifest
     if path := package.override(name):
-        from .explain import failures
+        from .explain import failures, unsupported
 
+        if manifest["has_bindings"] and not (
+            manifest["platform"] or package.has_portable_bindings()
+        ):
+            raise unsupported.no_bindings(package)
         failures.inspect(package, path, path, None)
-        return _open_explained(package, path, has_stubs=True)
+        library = _open_explained(package, path, has_stubs=True)
+    else:
+        library = open_file(package, package.library_file(name))
+    library._package = package if manifest["has_bindings"] else None
+    return library
 
-    file, files = package.library_file(name), package.build()["files"]
-    path = package.path(file)
+
+def open_file(package: Package, file: str) -> Library:
+    """Opens one of the wheel's files, after all that it needs."""
+    path, files = package.path(file), package.build()["files"]
     for each in (file, *files[file]["needs"]):
         _check(package, each, path)
     if package.manifest["wheels"]:
@@ -78,7 +101,7 @@ def _possible_plugins(package: Package) -> list[str]:
     return [
         file
         for file, record in build["files"].items()
-        if file not in build["executables"].values()
+        if file not in (*build["executables"].values(), *build["extensions"].values())
         and ((sys.platform == "win32" and "/" not in file) or (has_cuda and record["has_stubs"]))
         # Opening a cut-off ELF file kills the process.
         and all(_is_whole(package, each) for each in (file, *record["needs"]))

@@ -36,6 +36,12 @@ class Description:
     audit: Audit = Audit()
     dirty: bool = False
     """Whether the version came from a git tree with uncommitted changes."""
+    extensions: tuple[str, ...] | None = None
+    """The full name of each of the wheel's extension modules."""
+    pythons: Mapping[str, tuple[str, ...]] | None = None
+    """For each platform with extension modules, the Pythons that get a wheel, as in "3.9+"."""
+    debug: bool | None = None
+    """Whether it was built with `--debug`."""
     format: int = FORMAT
 
 

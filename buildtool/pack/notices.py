@@ -38,7 +38,7 @@ def _license_members(components: Sequence[Component]) -> list[WheelFile]:
 
 def _sbom(recipe: Recipe, components: Sequence[Component]) -> bytes:
     """It has no serial number and no time, which would differ between identical builds."""
-    own = f"pkg:pypi/{recipe.import_name.replace('_', '-')}@{recipe.version}"
+    own = f"pkg:pypi/{recipe.file_stem.replace('_', '-')}@{recipe.version}"
     entries = {entry["bom-ref"]: entry for entry in map(_entry, components)}
     document = {
         "bomFormat": "CycloneDX",

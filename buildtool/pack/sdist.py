@@ -23,7 +23,7 @@ _RESULTS = "dist"
 def write_sdist(recipe: Recipe, out: Path) -> Path:
     _check_self_contained(recipe)
     lock.complete_lock(recipe)  # so that the sdist pins the inputs that its wheels were built from
-    root, top = recipe.folder, f"{recipe.import_name}-{recipe.version}"
+    root, top = recipe.folder, f"{recipe.file_stem}-{recipe.version}"
     members: dict[str, Path | bytes] = {
         path.relative_to(root).as_posix(): path for path in _project_files(recipe, out)
     }
@@ -55,7 +55,7 @@ def _project_files(recipe: Recipe, out: Path) -> Iterator[Path]:
         for path in untracked
         if results.isdisjoint(path.parents)
         and not any(part.startswith(".") for part in path.relative_to(root).parts)
-        and not (path.name.startswith(f"{recipe.import_name}-") and path.name.endswith(".tar.gz"))
+        and not (path.name.startswith(f"{recipe.file_stem}-") and path.name.endswith(".tar.gz"))
     }
     for path in sorted(chosen):
         # Bazel and Nix leave such links to their results, so this can't be an error.
@@ -108,6 +108,8 @@ def _check_self_contained(recipe: Recipe) -> None:
             *settings.build.patches,
             *settings.package.headers,
             *settings.package.data,
+            *settings.package.modules,
+            *settings.package.bindings,
             *(source.path or source.recipe for source in settings.inputs.values()),
             *(stub.symbols for stub in settings.stubs.values()),
             *(source for binary in settings.binaries for source in binary.sources),

@@ -19,6 +19,7 @@ from buildtool.pack.archive import WheelFile, Written, ZipWriter
 from buildtool.pack.member_names import check_names
 from buildtool.pack.provenance import model as provenance
 from buildtool.plan import Plan
+from buildtool.recipe.extensions import pythons_of
 from buildtool.recipe.model import Recipe
 
 
@@ -34,6 +35,8 @@ def wheel_members(
         _describe(recipe),
         platform=plan.platform.name,
         libraries=package.library_paths(plan, audited),
+        extensions=tuple(map(recipe.module_of, plan.settings.extension)) or None,
+        debug=plan.is_debug or None,
         test=replace(
             test,
             script=script.name if script else None,
@@ -92,7 +95,7 @@ def _add(archive: ZipWriter, member: WheelFile) -> Written:
 
 
 def _dist_info(recipe: Recipe) -> str:
-    return f"{recipe.import_name}-{recipe.version}.dist-info"
+    return f"{recipe.file_stem}-{recipe.version}.dist-info"
 
 
 def _joined(
@@ -109,11 +112,13 @@ def _joined(
 
 
 def _describe(recipe: Recipe) -> description.Description:
+    pythons = {name: tuple(map(str, pythons_of(recipe, name))) for name in recipe.by_platform}
     return description.Description(
         import_name=recipe.import_name,
         promised={name: platforms.get(name).wheel_tags for name in recipe.by_platform},
         has_fallback=recipe.common.build.fallback,
         dirty=recipe.dirty,
+        pythons={name: each for name, each in pythons.items() if each} or None,
     )
 
 

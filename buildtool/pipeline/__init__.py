@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from buildtool.base import cache_location, digests, platforms
 from buildtool.base.errors import BuildtoolError
+from buildtool.base.python_abi import PythonAbi
 from buildtool.base.wheel_tag import FALLBACK_WHEEL
 from buildtool.pipeline import receipts
-from buildtool.pipeline.model import AUDITED_ONLY, FALLBACK, Options, Result, Task
-from buildtool.plan import make_plan
-from buildtool.recipe import graph
+from buildtool.pipeline.model import AUDITED_ONLY, EDITABLE_FOLDER, FALLBACK, Options, Result, Task
+from buildtool.plan import Plan, make_plan
+from buildtool.recipe import extensions, graph
 from buildtool.recipe.model import Recipe
 
 
@@ -26,11 +27,16 @@ def build(recipes: Sequence[Recipe], patterns: Sequence[str], options: Options) 
     waves = graph.in_waves(recipes)
     results = [result for wave in waves for result in _build_wave(wave, chosen, named, options)]
 
+    for recipe in (each for each in recipes if (each.folder / EDITABLE_FOLDER).is_dir()):
+        from buildtool.pipeline import editable
+
+        editable.refresh(recipe, [each for each in results if each.recipe == recipe.name])
     if options.fallback and options.format == "wheel":
         built = {result.recipe for result in results if result.file}
         with_fallback = (r for r in recipes if r.common.build.fallback and r.name in built)
         results += _make_all([(recipe, FALLBACK) for recipe in with_fallback], options)
     recipe_order, order = [r.name for r in recipes], [*(p.name for p in chosen), FALLBACK]
+    results.sort(key=lambda result: result.python or PythonAbi(0))
     return sorted(results, key=lambda r: (recipe_order.index(r.recipe), order.index(r.platform)))
 
 
@@ -61,7 +67,7 @@ def _reason_to_skip(recipe: Recipe, platform: platforms.Platform, options: Optio
 
 
 def _make_all(work: Sequence[tuple[Recipe, str]], options: Options) -> list[Result]:
-    prepared = [_prepare(recipe, target, options) for recipe, target in work]
+    prepared = [item for recipe, target in work for item in _prepare(recipe, target, options)]
     tasks = [item for item in prepared if isinstance(item, Task)]
     results = [item for item in prepared if isinstance(item, Result)]
     if tasks:
@@ -73,29 +79,42 @@ def _make_all(work: Sequence[tuple[Recipe, str]], options: Options) -> list[Resu
     return results
 
 
-def _prepare(recipe: Recipe, target: str, options: Options) -> Task | Result:
-    """What is left to do, or the result if nothing is."""
-    result = Result(recipe.name, recipe.version, target, "failed")
+def _prepare(recipe: Recipe, target: str, options: Options) -> list[Task | Result]:
+    """For each of the target's wheels: what is left to do, or the result if nothing is."""
     try:
-        plan = None
-        if target != FALLBACK:
-            plan = make_plan(
-                recipe,
-                platforms.get(target),
-                options.toolchain,
-                options.launcher,
-                rebuilds=options.rebuild,
-            )
-            plan = replace(plan, tests_project=options.test and bool(plan.settings.test.project))
-        wheel = options.out / recipe.wheel_name(plan.tag if plan else FALLBACK_WHEEL)
-        key = receipts.key(recipe, plan, wheel)
+        plans = [None] if target == FALLBACK else _plans(recipe, platforms.get(target), options)
+        return [_prepare_one(recipe, target, plan, options) for plan in plans]
     except BuildtoolError as error:
-        return replace(result, error=error)
+        return [Result(recipe.name, recipe.version, target, "failed", error=error)]
+
+
+def _plans(recipe: Recipe, platform: platforms.Platform, options: Options) -> Sequence[Plan | None]:
+    plan = make_plan(
+        recipe, platform, options.toolchain, options.launcher, rebuilds=options.rebuild
+    )
+    plan = replace(
+        plan,
+        tests_project=options.test and bool(plan.settings.test.project),
+        is_debug=options.debug,
+        symbols=options.symbols,
+    )
+    abis = extensions.pythons_of(recipe, platform.name)
+    if abis and options.pythons:
+        # One that the recipe does not list is built all the same, as for a source installation.
+        abis = [next((a for a in abis if a.serves(each)), each) for each in options.pythons]
+    return [replace(plan, python=abi) for abi in dict.fromkeys(abis)] or [plan]
+
+
+def _prepare_one(recipe: Recipe, target: str, plan: Plan | None, options: Options) -> Task | Result:
+    wheel = options.out / recipe.wheel_name(plan.tag if plan else FALLBACK_WHEEL)
+    key = receipts.key(recipe, plan, wheel)
     logs = cache_location.root() / "logs" / f"{recipe.name}-{digests.digest(recipe.file)[:8]}"
-    result = replace(result, log=logs / f"{target}.log")
-    needs_stages = options.rebuild or (plan and plan.tests_project)
+    log = logs / f"{plan.title if plan else target}.log"
+    python = plan.python if plan else None
+    result = Result(recipe.name, recipe.version, target, "failed", log=log, python=python)
+    needs_stages = options.rebuild or (plan and (plan.tests_project or plan.symbols))
     if options.format == "wheel" and not needs_stages and receipts.is_current(key):
         result = replace(result, status="up-to-date", file=wheel, checked=AUDITED_ONLY)
         if not options.test:
             return result
-    return Task(recipe, plan, wheel, key, logs / f"{target}.log", result)
+    return Task(recipe, plan, wheel, key, log, result)

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from buildtool.base.errors import BuildtoolError
+from buildtool.base.python_abi import PythonAbi
 from buildtool.plan import Plan
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 
 AUDITED_ONLY = "audited only"
+EDITABLE_FOLDER = ".buildtool-editable"
 FALLBACK = "any"
 """Stands where a platform's name would, for the fallback wheel."""
 
@@ -27,6 +29,10 @@ class Options:
     rebuild: bool = False
     needed_wheels: bool = True
     """Whether to write the wheels that supply some of a recipe's libraries too."""
+    pythons: tuple[PythonAbi, ...] = ()
+    """Build only the wheels that serve these interpreters. The default is all of the recipe's."""
+    debug: bool = False
+    symbols: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,11 @@ class Result:
     """How it was run, or why it was skipped."""
     log: Path | None = None
     error: BuildtoolError | None = None
+    python: PythonAbi | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.platform} {self.python}" if self.python else self.platform
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from buildtool.recipe.model import Recipe
 
 
 def key(recipe: Recipe, plan: Plan | None, wheel: Path) -> str:
-    target = plan and (plan.platform, plan.toolchain)
+    target = plan and (plan.platform, plan.variant)
     variables = [os.environ.get(name) for name in ("SOURCE_DATE_EPOCH", NO_TRACING_VARIABLE)]
     return digests.digest(_own_code(), recipe, graph.all_inputs(recipe), target, wheel, variables)
 

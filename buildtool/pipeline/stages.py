@@ -6,6 +6,7 @@ from pathlib import Path
 from buildtool.audit import audit_wheel
 from buildtool.audit.build import audit_build
 from buildtool.base import parallel, progress, reads
+from buildtool.base.errors import UsageError
 from buildtool.compile.model import Compiled
 from buildtool.compile.stage import compile_plan
 from buildtool.freshness import states
@@ -67,7 +68,12 @@ def _build_input(user: Plan, name: str) -> FetchedInput:
         # It goes into the same wheel as its user, so the two can always share a C++ runtime.
         own = replace(plan.settings, package=replace(plan.settings.package, cxx_interface=True))
         recipe = replace(recipe, by_platform={**recipe.by_platform, platform.name: own})
-    plan = replace(plan, recipe=recipe, is_input=True)
+    if plan.settings.extension:
+        raise UsageError(
+            f"{user.recipe.file}: the input {name} is a recipe with extension modules",
+            hint="move its libraries into a recipe of their own, and take that as the input.",
+        )
+    plan = replace(plan, recipe=recipe, is_input=True, is_debug=user.is_debug, symbols=user.symbols)
     progress.note(f"building the input {recipe.name} {recipe.version}")
     _, inputs, compiled = _compile(plan)
     return as_input.lay_out(user, plan, inputs, compiled)

@@ -28,7 +28,7 @@ def run_all(tasks: Sequence[Task], options: Options) -> list[Result]:
 def _run(task: Task, options: Options) -> Result:
     started = time.monotonic()
     try:
-        with progress.scope(task.plan.platform.name if task.plan else "fallback", task.log):
+        with progress.scope(task.result.title if task.plan else "fallback", task.log):
             is_current = task.result.status == "up-to-date"
             result = _tested(task.wheel, task, task.result) if is_current else _make(task, options)
     except (BuildtoolError, OSError) as error:

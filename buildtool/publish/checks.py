@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from buildtool.base import python_abi
 from buildtool.base.errors import TransferError, UsageError
 from buildtool.publish.model import Distribution, Index, Release
 from buildtool.publish.sources import check_sources
@@ -25,6 +26,11 @@ def check_sizes(files: Sequence[Distribution], index: Index) -> None:
 
 
 def _check_clean(release: Release) -> None:
+    for wheel in (each for each in release.wheels if each.description and each.description.debug):
+        raise UsageError(
+            f"{wheel.path.name} was built with --debug, so it is not optimized",
+            hint="build it again without that. --symbols DIR keeps a release's debug information.",
+        )
     if dirty := next((file for file in release.files if file.dirty), None):
         raise UsageError(
             f"{dirty.path.name} was built from a git tree with uncommitted changes",
@@ -37,7 +43,7 @@ def _check_one_build(release: Release) -> None:
 
     def shared(wheel: Distribution) -> object:
         about = wheel.description
-        return wheel.metadata, about and (about.promised, about.has_fallback)
+        return wheel.metadata, about and (about.promised, about.has_fallback, about.pythons)
 
     for wheel in release.wheels[1:]:
         if shared(wheel) != shared(release.wheels[0]):
@@ -67,6 +73,15 @@ def _check_complete(release: Release) -> None:
             hint=f"run `buildtool build --platform {','.join(missing)}`, "
             "or take them out of the recipe's `platforms`.",
         )
+    for name, pythons in (about.pythons or {}).items():
+        wheels = (w for w in release.platform_wheels if w.platform_tags & set(about.promised[name]))
+        built = {str(python_abi.of_wheel(wheel.path.name)) for wheel in wheels}
+        if missing := [each for each in pythons if each not in built]:
+            raise UsageError(
+                f"{title} promises wheels that are not in the folder: {name} for Python"
+                f" {', '.join(missing)}",
+                hint=f"run `buildtool build --platform {name}`, or narrow the recipe's `pythons`.",
+            )
     if about.has_fallback and not release.fallbacks:
         raise UsageError(
             f"{title} lacks its py3-none-any fallback wheel",

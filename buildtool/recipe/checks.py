@@ -8,7 +8,17 @@ from typing import TypeVar
 from buildtool.base import tables
 from buildtool.base.errors import UsageError, suggest
 from buildtool.base.tables import Place
-from buildtool.recipe.model import INPUT_REFERENCE, INPUT_SOURCES, Binary, Input, Library, Settings
+from buildtool.recipe import extensions
+from buildtool.recipe.kinds import INIT_PREFIX
+from buildtool.recipe.model import (
+    INPUT_REFERENCE,
+    INPUT_SOURCES,
+    Binary,
+    Extension,
+    Input,
+    Library,
+    Settings,
+)
 
 _Binary = TypeVar("_Binary", bound=Binary)
 
@@ -17,7 +27,6 @@ _FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}")
 _EXPORT_GLOB = re.compile(r"[A-Za-z0-9_$.@*?\[\]!-]+")
 # A name, and then perhaps a version and a build. It has no channel and no address.
 _CONDA_SPEC = re.compile(r"\s*\w[\w.+-]*([ =<>!~][\w.*+,| =<>!~-]*)?", re.ASCII)
-_EXTENSION_MODULE = "PyInit_"
 
 
 def checked(by_platform: Mapping[str, Settings], place: Place) -> dict[str, Settings]:
@@ -54,21 +63,27 @@ def _checked(settings: Settings, place: Place) -> Settings:
             replace(_tidied(each), exports=_names(each.exports)) for each in settings.library
         ),
         executable=tuple(map(_tidied, settings.executable)),
+        extension=tuple(
+            replace(_tidied(each), exports=_names(each.exports)) for each in settings.extension
+        ),
     )
     if not settings.binaries:
-        raise place.error("there is nothing to build", "add a [[library]].")
+        raise place.error("there is nothing to build", "add a [[library]] or an [[extension]].")
     for table in ("inputs", "stubs", "enzyme"):
         for name in getattr(settings, table):
             _check_name(name, place / table)
     for name, source in settings.inputs.items():
         _check_input(source, place / "inputs" / name)
-    for table in ("library", "executable"):
+    for table in ("library", "executable", "extension"):
         binaries = getattr(settings, table)
         for index, binary in enumerate(binaries):
             if binary.name.lower() in (earlier.name.lower() for earlier in binaries[:index]):
                 raise (place / table / index).error(f"repeats '{binary.name}'", "rename one.")
             _check_binary(binary, settings, place / table / index)
     _check_build(settings, place / "build")
+    extensions.check(settings, place)
+    if settings.package.bindings and not settings.library:
+        raise (place / "package.bindings").error("has no effect", "add a [[library]].")
     if settings.test.project and settings.build.system not in ("cmake", "meson", "script"):
         raise (place / "test.project").error(
             f'has no effect with system = "{settings.build.system}"', "use test.script."
@@ -180,10 +195,11 @@ def _check_binary(binary: Binary, settings: Settings, place: Place) -> None:
                 f"names no step '{step}'",
                 _define_or_respell(step, settings.enzyme, f"an [enzyme.{step}] table"),
             )
-    linkable = list(settings.library)
-    if isinstance(binary, Library):
+    linkable: list[Binary] = list(settings.library)
+    if binary in linkable:
         del linkable[linkable.index(binary) :]
-        _check_exports(binary.exports, place / "exports")
+    if isinstance(binary, Library):
+        _check_exports(binary, place / "exports")
     names = [library.name for library in linkable]
     for name in binary.links:
         if name not in names:
@@ -193,17 +209,16 @@ def _check_binary(binary: Binary, settings: Settings, place: Place) -> None:
             )
 
 
-def _check_exports(patterns: tuple[str, ...], place: Place) -> None:
-    for pattern in patterns:
+def _check_exports(library: Library, place: Place) -> None:
+    for pattern in library.exports:
         if not _EXPORT_GLOB.fullmatch(pattern):
             raise place.error(
                 f"has {pattern!r}, which is not a symbol or a glob",
                 'write them like "hello_*"; C++ names are matched mangled.',
             )
-        if pattern.startswith(_EXTENSION_MODULE):
+        if pattern.startswith(INIT_PREFIX) and not isinstance(library, Extension):
             raise place.error(
-                "makes a CPython extension module, and buildtool builds plain libraries",
-                "use scikit-build-core for extension modules.",
+                "makes a CPython extension module", "list it as an [[extension]] instead."
             )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from buildtool.base import platforms, tables
 from buildtool.base.errors import UsageError, suggest
 from buildtool.base.tables import Place
-from buildtool.recipe import checks, find, project
+from buildtool.recipe import checks, extensions, find, project
 from buildtool.recipe.model import FORMAT, INPUT_SOURCES, Recipe, Settings
 
 OWN_KEYS = ("format", "project", "version", "platform")
@@ -39,7 +39,7 @@ def read_recipe(path: Path) -> Recipe:
         if (reason := _reason_against(name, settings, place)) is not None:
             unsupported[name] = reason
         else:
-            by_platform[name] = settings
+            by_platform[name] = extensions.with_requirements(settings, path.parent)
     if not by_platform:
         raise place.error(
             "every platform is excluded", "widen build.platforms, or narrow [unsupported]."
@@ -69,6 +69,10 @@ def _apply_overrides(common: Settings, overrides: object, place: Place) -> dict[
         for name in _names(pattern, override_place):
             base = _without_replaced_inputs(result[name], table)
             result[name] = tables.overlay(base, table, override_place)
+            if bool(result[name].package.bindings) != bool(common.package.bindings):
+                raise (override_place / "package.bindings").error(
+                    "can't be for only some platforms", "name headers in [package] too."
+                )
             if result[name].build.fallback != common.build.fallback:
                 raise (override_place / "build.fallback").error(
                     "can't differ by platform", "set it in [build]."

@@ -3,15 +3,16 @@
 Paths are relative to the recipe's folder, and may be globs or start with `{inputs.NAME}`.
 """
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal
 
-from buildtool.base.platforms import System
 from buildtool.base.wheel_tag import WheelTag
 from buildtool.recipe.enzyme import Enzyme
+from buildtool.recipe.stub import Stub
 
 FORMAT = 1
 INPUT_REFERENCE = re.compile(r"\{inputs\.([^{}]*)\}")
@@ -50,6 +51,10 @@ class Build:
     """`true` compiles with OpenMP. By default, a project that looks for OpenMP finds it."""
     cpu_features: tuple[str, ...] = ()
     """CPU features that the code needs, such as "avx2". The loader checks them first."""
+    pythons: tuple[str, ...] = ()
+    """The CPythons that extensions are built for, such as "3.12" or "3.14t". Default: all."""
+    requires: tuple[str, ...] | None = None
+    """pybind11, nanobind, Cython and NumPy. Default: `build-system.requires` of pyproject.toml."""
     size_budget_mib: int | None = None
     """The audit fails if the unpacked binaries are larger."""
 
@@ -80,20 +85,6 @@ class Input:
     """Globs: unpack only these members of the archive."""
     license_files: tuple[str, ...] = ()
     """Globs in the input for the notices to ship. Default: its top-level licence files."""
-
-
-@dataclass(frozen=True)
-class Stub:
-    symbols: str
-    """A `.symbols` list, `.def` file, import library or shared library."""
-    load_name: str | Mapping[System, str] | None = None
-    """The file to open at run time, for every system or for each."""
-    on_missing: int | Literal["abort"] = "abort"
-    """What a call returns when the library or the symbol is absent."""
-    include: tuple[str, ...] = ()
-    """Globs: stub only these symbols."""
-    exclude: tuple[str, ...] = ()
-    """Globs: leave these symbols out."""
 
 
 @dataclass(frozen=True)
@@ -133,9 +124,27 @@ class Library(Binary):
 
 
 @dataclass(frozen=True)
+class Extension(Library):
+    module: str | None = None
+    """The full name that imports it. The default is its `name` in the loader's package."""
+    limited_api: str | None = None
+    """The oldest CPython, such as "3.9", of a module that uses only the stable ABI."""
+    cythonflags: tuple[str, ...] = ()
+    """Cython's flags for `.pyx` files."""
+
+    @property
+    def last_name(self) -> str:
+        return (self.module or self.name).rpartition(".")[2]
+
+
+@dataclass(frozen=True)
 class Package:
     python: str | None = None
     """A folder of Python code that is placed beside the loader."""
+    modules: tuple[str, ...] = ()
+    """Packages and `.py` files that are installed as they are, at the top level."""
+    bindings: tuple[str, ...] = ()
+    """C headers. `load()` gets their prototypes, and the module `api` their types and constants."""
     headers: tuple[str, ...] = ()
     """Headers, or folders of them, for `include_dir()`. Default: those that the build installs."""
     data: tuple[str, ...] = ()
@@ -180,6 +189,7 @@ class Settings:
     enzyme: Mapping[str, Enzyme] = field(default_factory=dict)
     library: tuple[Library, ...] = ()
     executable: tuple[Binary, ...] = ()
+    extension: tuple[Extension, ...] = ()
     package: Package = Package()
     audit: Audit = Audit()
     test: Test = Test()
@@ -188,7 +198,7 @@ class Settings:
 
     @property
     def binaries(self) -> tuple[Binary, ...]:
-        return (*self.library, *self.executable)
+        return (*self.library, *self.executable, *self.extension)
 
 
 @dataclass(frozen=True)
@@ -212,8 +222,20 @@ class Recipe:
         return self.file.parent
 
     @property
-    def import_name(self) -> str:
+    def file_stem(self) -> str:
+        """How the names of its wheels and its sdist begin."""
         return import_name(self.name)
+
+    @functools.cached_property
+    def import_name(self) -> str:
+        """The loader's package, which makes way if the project's own code has that name."""
+        every = self.by_platform.values()
+        own = [PurePath(text).stem for each in every for text in each.package.modules]
+        own += (str(e.module) for each in every for e in each.extension if e.module)
+        return self.file_stem + "_loader" * (self.file_stem in map(str.lower, own))
+
+    def module_of(self, extension: Extension) -> str:
+        return extension.module or f"{self.import_name}.{extension.name}"
 
     def requirement_on(self, project_name: str) -> str | None:
         """The entry of `project.dependencies` that names another wheel, if there is one."""
@@ -225,9 +247,8 @@ class Recipe:
         return None
 
     def wheel_name(self, tag: WheelTag) -> str:
-        return f"{self.import_name}-{self.version}-{tag}.whl"
+        return f"{self.file_stem}-{self.version}-{tag}.whl"
 
 
 def import_name(project_name: str) -> str:
-    """Also how the name is spelled in a wheel's file name."""
     return re.sub(r"[-_.]+", "_", project_name).lower()

@@ -11,6 +11,7 @@ from buildtool.scaffold import (
     build_files,
     cmake_files,
     cuda_use,
+    extension_modules,
     identity,
     loose_files,
     make_files,
@@ -45,6 +46,7 @@ def scaffold(folder: Path) -> Scaffolded:
 def _draft(project: Project) -> Draft | None:
     readers = (*_SYSTEM_READERS, _in_subfolder, *_LOOSE_READERS)
     draft = next(filter(None, (read(project) for read in readers)), None)
+    draft = extension_modules.recognised(draft, project)
     return draft and cuda_use.with_stubs(draft, project)
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from buildtool.scaffold.draft import Draft, Need, Project
+from buildtool.scaffold.draft import BuiltModule, Draft, Need, Project
 from buildtool.scaffold.reading import (
     PLAIN_NAME,
     attribute,
@@ -15,6 +15,7 @@ from buildtool.scaffold.reading import (
     own_files,
 )
 
+_MODULE_KEYS = ("subdir", "limited_api")
 _LIBRARY_FUNCTIONS = ("library", "shared_library", "shared_module", "both_libraries")
 
 
@@ -24,6 +25,7 @@ def meson(project: Project) -> Draft | None:
     name = version = ""
     found: dict[str, bool] = {}
     needs, data = list[Need](), list[str]()
+    modules: list[BuiltModule] = []
     for function, arguments in calls_in(project.read(*own_files(project, "meson.build"))):
         first = match(r"^\s*'([^']*)'", arguments)
         if arguments.lstrip().startswith("meson.project_name("):
@@ -32,6 +34,10 @@ def meson(project: Project) -> Draft | None:
             name, version = first, match(r"\bversion\s*:\s*'([^']*)'", arguments)
         elif function in (*_LIBRARY_FUNCTIONS, "static_library"):
             found[first] = found.get(first, True) and function == "static_library"
+        elif function == "extension_module" and first.isidentifier():
+            folder, limit = (match(rf"\b{key}\s*:\s*'([^']*)'", arguments) for key in _MODULE_KEYS)
+            is_known = folder or "subdir" not in arguments
+            modules.append(BuiltModule(first, folder if is_known else None, limit))
         elif function in ("dependency", "find_library", "find_program") and first:
             is_optional = re.search(r"\b(required\s*:\s*(?!true)\w|fallback\b)", arguments)
             needs.append(Need(first, not is_optional))
@@ -43,7 +49,7 @@ def meson(project: Project) -> Draft | None:
     draft = draft_of(
         "meson", project, name, version, found, {"options": options} if options else {}
     )
-    return replace(draft, needs=tuple(needs), data=tuple(data))
+    return replace(draft, needs=tuple(needs), data=tuple(data), modules=tuple(modules))
 
 
 def _mesons_extras(project: Project) -> dict[str, bool]:

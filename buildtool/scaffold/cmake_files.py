@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from buildtool.scaffold.draft import Draft, Need, Project
+from buildtool.scaffold.draft import BuiltModule, Draft, Need, Project
 from buildtool.scaffold.reading import (
     PLAIN_NAME,
     after,
@@ -17,6 +17,12 @@ from buildtool.scaffold.reading import (
 )
 
 _NOT_BUILT = {"INTERFACE", "IMPORTED", "ALIAS", "OBJECT"}
+_MODULE_COMMANDS = (
+    "pybind11_add_module",
+    "nanobind_add_module",
+    "python_add_library",
+    "python3_add_library",
+)
 _GIVEN = {
     **dict.fromkeys(("CMAKE_INSTALL_DATADIR", "CMAKE_INSTALL_DATAROOTDIR"), "share"),
     **dict.fromkeys(("BUILD_TESTING", "MSVC"), "OFF"),
@@ -38,6 +44,8 @@ class _Found:
     options: dict[str, bool] = field(default_factory=dict)
     needs: list[Need] = field(default_factory=list)
     data: list[str] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)
+    destinations: dict[str, str] = field(default_factory=dict)
 
 
 def cmake(project: Project) -> Draft | None:
@@ -46,7 +54,11 @@ def cmake(project: Project) -> Draft | None:
     found = _Found(switches={name: _TRUTH.get(value) for name, value in _GIVEN.items()})
     for command, (first, *rest), is_certain in _active_calls(project, found):
         _note_setting(found, command, first, rest)
-        if command == "add_library" and _NOT_BUILT.isdisjoint(rest[:2]):
+        if command in _MODULE_COMMANDS and {"STATIC", "SHARED"}.isdisjoint(rest[:1]):
+            found.modules.append(first)
+        elif command == "install" and first == "TARGETS":
+            found.destinations |= dict.fromkeys(rest, after("DESTINATION", rest))
+        elif command == "add_library" and _NOT_BUILT.isdisjoint(rest[:2]):
             found.is_static[first] = found.is_static.get(first, True) and rest[:1] == ["STATIC"]
         elif command in ("set_target_properties", "set_property") and "OUTPUT_NAME" in rest:
             found.file_names[rest[0] if first == "TARGET" else first] = after("OUTPUT_NAME", rest)
@@ -59,7 +71,12 @@ def cmake(project: Project) -> Draft | None:
     libraries = {_file_name(t, found.file_names.get(t, "")): found.is_static[t] for t in ordered}
     build = {"options": found.options} if found.options else {}
     draft = draft_of("cmake", project, found.name, _version(found), libraries, build)
-    return replace(draft, needs=tuple(found.needs), data=tuple(found.data))
+    modules = tuple(
+        BuiltModule(name, found.destinations.get(target))
+        for target in found.modules
+        if (name := _file_name(target, found.file_names.get(target, ""))).isidentifier()
+    )
+    return replace(draft, needs=tuple(found.needs), data=tuple(found.data), modules=modules)
 
 
 def _active_calls(project: Project, found: _Found) -> Iterator[tuple[str, list[str], bool]]:

@@ -33,5 +33,6 @@ def with_stubs(draft: Draft, project: Project) -> Draft:
         draft,
         libraries=tuple({**library, "stubs": stubs} for library in draft.libraries),
         executables=tuple({**program, "stubs": stubs} for program in draft.executables),
+        extensions=tuple({**module, "stubs": stubs} for module in draft.extensions),
         build={**draft.build, "platforms": supported, **toolkit},
     )

@@ -12,7 +12,7 @@ from buildtool.base.errors import UsageError
 from buildtool.base.source_tree import source_files
 from buildtool.recipe.model import BuildSystem
 
-Table = Mapping[str, str | bool | Sequence[str] | Sequence[int] | dict[str, bool]]
+Table = Mapping[str, str | bool | Sequence[str] | Sequence[int] | Mapping[str, object]]
 
 _NAME_AND_VERSION = re.compile(r"(.+?)[-_]v?(\d+(?:\.\d+)+)(?:[-+.~_].*|[a-z]+\d*)?")
 _NOT_THE_LIBRARY = re.compile(
@@ -67,6 +67,16 @@ class Need:
 
 
 @dataclass(frozen=True)
+class BuiltModule:
+    """An extension module, as CMake's or Meson's files have it."""
+
+    name: str
+    folder: str | None = None
+    """Where it is installed, if the files say so."""
+    limited_api: str = ""
+
+
+@dataclass(frozen=True)
 class Draft:
     system: BuildSystem
     libraries: tuple[Table, ...]
@@ -88,6 +98,11 @@ class Draft:
     """Further tables, by their headings."""
     guesses: tuple[str, ...] = ()
     """What was inferred, and from what."""
+    modules: tuple[BuiltModule, ...] = ()
+    extensions: tuple[Table, ...] = ()
+    python_modules: tuple[str, ...] = ()
+    about: Table = field(default_factory=dict)
+    """Further keys of `[project]`."""
 
 
 def file_stem(name: str) -> str:
@@ -108,14 +123,17 @@ def project_name(name: str) -> str:
 
 
 def render(draft: Draft) -> str:
-    about = {"name": project_name(draft.name), "version": draft.version, "license": draft.license}
-    package: Table = {"headers": draft.headers, "data": draft.data}
+    # A project of extension modules is a Python package already, and keeps its name.
+    name = file_stem(draft.name) if draft.extensions else project_name(draft.name)
+    about = {"name": name, "version": draft.version, "license": draft.license, **draft.about}
+    package: Table = {"modules": draft.python_modules, "headers": draft.headers, "data": draft.data}
     tables: list[tuple[str, Table]] = [
         ("[project]", about),
         *((f"[inputs.{name}]", {"conda": package}) for name, package in draft.inputs.items()),
         ("[build]", {"system": draft.system, **draft.build}),
         *(("[[library]]", library) for library in draft.libraries),
         *(("[[executable]]", program) for program in draft.executables),
+        *(("[[extension]]", extension) for extension in draft.extensions),
         ("[package]", package),
         *draft.overrides.items(),
     ]
@@ -129,12 +147,20 @@ def render(draft: Draft) -> str:
 
 def _lines(table: Table) -> Iterable[str]:
     for key, value in (item for item in table.items() if item[1] not in ("", ())):
-        if isinstance(value, dict):
-            literal = f"{{ {', '.join(f'{k} = {json.dumps(v)}' for k, v in value.items())} }}"
-        else:
-            # JSON's strings and arrays are TOML's too, but for this one character.
-            literal = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-        yield f"{key} = {literal.encode(errors='replace').decode()}\n"
+        yield f"{key} = {_literal(value).encode(errors='replace').decode()}\n"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, dict):
+        keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _literal(key) for key in value)
+        pairs = (
+            f"{key} = {_literal(each)}" for key, each in zip(keys, value.values(), strict=True)
+        )
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    # JSON's strings are TOML's too, but for this one character.
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 
 def _leniently(path: Path) -> str:

@@ -14,7 +14,9 @@ _PRAGMA = re.compile(r"(?m)^[ \t]*#[ \t]*pragma[ \t]+omp\b")
 # Any other tool is on every machine that builds, or only makes documentation.
 _ONLY_IF_REQUIRED = ("autoconf", "bison", "flex", "gperf", "pkg-config", "ragel", "re2c", "swig")
 _NO_INPUT = re.compile(
-    r"threads|m|dl|rt|openmp|cuda\w*|python\w*|git|doxygen|gtest|pkgconfig|.*\.(pl|py|sh)", re.I
+    r"threads|m|dl|rt|openmp|cuda\w*|python\w*|pybind11|nanobind|numpy|cython|git|"
+    r"doxygen|gtest|pkgconfig|.*\.(pl|py|sh)",
+    re.I,
 )
 
 
@@ -54,6 +56,7 @@ def with_needs(draft: Draft, project: Project) -> Draft:
         draft,
         libraries=tuple({**each, **uses} for each in draft.libraries),
         executables=tuple({**each, **uses} for each in draft.executables),
+        extensions=tuple({**each, **uses} for each in draft.extensions),
         build={**draft.build, **({"tools": tools} if tools else {})},
         inputs=inputs,
         optional_inputs={name: each for name, each in optional.items() if name not in inputs},

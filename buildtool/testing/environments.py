@@ -9,9 +9,10 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from buildtool.base import files, process
+from buildtool.base import files, process, python_abi
 from buildtool.base.platforms import Platform
 from buildtool.inputs import pip_config
 from buildtool.running.runners import DEFAULT_TIMEOUT, Runner, runner_for
@@ -154,10 +155,16 @@ class Environment:
                 if (
                     name == canonicalize_name(wanted.name)
                     and wanted.specifier.contains(version, prereleases=True)
-                    and any(tag.interpreter == "py3" and tag.platform in usable for tag in tags)
+                    and any(tag.platform in usable for tag in tags)
+                    and self._suits(wheel, tags)
                 ):
                     return True
         return False
+
+    def _suits(self, wheel: Path, tags: Iterable[Tag]) -> bool:
+        abi = python_abi.of_wheel(wheel.name)
+        is_pure = any(tag.interpreter == "py3" for tag in tags)
+        return abi.serves(python_abi.named(self.base.version)) if abi else is_pure
 
     def _applicable(self, texts: Iterable[str], extras: Iterable[str] = ()) -> list[Requirement]:
         # Only a requirement makes it worth starting the target's Python to ask for its markers.

@@ -53,7 +53,7 @@ def _unpack_needed(tree: Path, package: str, wheel: Path, neighbours: Path) -> l
     """Adds the wheels that supply some of a package's libraries, and returns their folders."""
     manifest, folders = read_manifest(tree / package), list[Path]()
     for other in manifest.get("wheels", ()) if manifest else ():
-        name, tags = other["import_name"], wheel.name.split("-", 2)[2]
+        name, tags = other["import_name"], f"py3-none-{wheel.name.rpartition('-')[2]}"
         file = neighbours / f"{name}-{other['version']}-{tags}"
         if not file.is_file():
             raise TestError(

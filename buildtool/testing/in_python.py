@@ -53,7 +53,8 @@ def check(
             *description.libraries,
         ]
         _run(environment, description, loading, f"loading {wheel.name}")
-        done = f"loaded {', '.join(description.libraries) or 'the package'}"
+        names = (*description.libraries, *(description.extensions or ()))
+        done = f"loaded {', '.join(names) or 'the package'}"
         builds = list(zip(*description.libraries.values(), strict=False))
         # The loader picks one CUDA major, so with several, each is also opened by its path.
         for build in builds if len(builds) > 1 else ():

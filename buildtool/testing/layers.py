@@ -32,7 +32,7 @@ def layer(requirements: Collection[str], python: Python, traits: Traits) -> Path
         if offline.is_offline():
             raise TransferError(f"{what} needs the network", hint="run once without --offline.")
         with progress.task(f"{what} (once)"), cache.scratch() as temporary:
-            _TargetPip(traits, temporary, what).install(wanted, folder)
+            _TargetPip(traits, temporary, what, python.version).install(wanted, folder)
 
     key = cache.digest(wanted, python.version, traits.platform_tags)[:16]
     return cache.entry("layer", f"{python.platform.name}-{key}", install, ours=False)
@@ -41,9 +41,10 @@ def layer(requirements: Collection[str], python: Python, traits: Traits) -> Path
 class _TargetPip:
     """This machine's pip, told to take wheels for the target and to leave dependencies to us."""
 
-    def __init__(self, traits: Traits, temporary: Path, what: str) -> None:
+    def __init__(self, traits: Traits, temporary: Path, what: str, version: str) -> None:
         self._traits, self._temporary, self._what = traits, temporary, what
         self._last_refusal = ""
+        self._abis = [f"--abi=cp{version.replace('.', '')}"] * version.endswith("t")
 
     def install(self, requirements: Sequence[str], folder: Path) -> None:
         try:
@@ -74,7 +75,7 @@ class _TargetPip:
                 *("--no-deps", "--only-binary=:all:", "--no-input", "--disable-pip-version-check"),
                 f"--python-version={self._traits.markers['python_full_version'].rstrip('+')}",
                 *(f"--platform={tag}" for tag in self._traits.platform_tags),
-                *("--", *subjects),
+                *(*self._abis, "--", *subjects),
             ],
             what=self._what,
             # On the cache's file system, pip's last step is a rename instead of a copy.

@@ -11,3 +11,5 @@ class Verdict:
     level: Level
     detail: str
     """What was run and how, or why nothing was."""
+    lacks_python: bool = False
+    """Whether the platform's code runs here, and only the wheel's version of Python is missing."""

@@ -11,14 +11,15 @@ from pathlib import Path
 
 import pip
 
-from buildtool.base import cache, files, platforms
+from buildtool.base import cache, files, platforms, python_abi
 from buildtool.base.errors import UnsupportedError
 from buildtool.base.platforms import Platform
-from buildtool.inputs import conda
+from buildtool.inputs import conda, pins
+from buildtool.inputs.python.headers import conda_specs
 from buildtool.running.runners import Runner
 
 DEFAULT_VERSION = "3.12"
-_RUNNING_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+_RUNNING_VERSION = python_abi.running().version
 _RUNNING = Path(getattr(sys, "_base_executable", sys.executable))
 _FORMAT = 1
 
@@ -38,7 +39,7 @@ ISOLATION: Mapping[str, str | None] = {
 class Python:
     platform: Platform
     version: str
-    """Major and minor."""
+    """Such as "3.12", or "3.14t" for a free-threaded one."""
     executable: Path
     pip: Path
     """The folder of a pip package that this Python can run."""
@@ -67,6 +68,17 @@ def has_python(platform: Platform) -> bool:
     return platform.run.conda_python or platform == platforms.host()
 
 
+def version_for(abi: python_abi.PythonAbi, platform: Platform, asked: str | None) -> str | None:
+    """The Python in which to test extension modules, or `None` if this machine can get none."""
+    running = python_abi.running() if platform == platforms.host() else None
+    wishes = (python_abi.parse(asked or ""), running, python_abi.parse(DEFAULT_VERSION), abi)
+    for each in (each for each in wishes if each and abi.serves(each)):
+        is_pinned = pins.conda_packages(conda_specs(each), platform.conda_subdir)
+        if each == running or (platform.run.conda_python and (is_pinned or each.version == asked)):
+            return each.version
+    return None
+
+
 def find_python(platform: Platform, version: str | None = None) -> Python:
     """The running Python where it fits, which needs no download; otherwise conda-forge's."""
     if platform == platforms.host() and version in (None, _RUNNING_VERSION):
@@ -77,7 +89,7 @@ def find_python(platform: Platform, version: str | None = None) -> Python:
             hint=f"run buildtool with that Python on a {platform.name} machine.",
         )
     chosen = version or DEFAULT_VERSION
-    specs = [f"python={chosen}", "pip"]
+    specs = conda_specs(python_abi.parse(chosen) or python_abi.named(chosen))
 
     def install(prefix: Path) -> None:
         conda.create(prefix, specs, platform=platform)

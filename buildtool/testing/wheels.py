@@ -5,7 +5,7 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from buildtool import audit
-from buildtool.base import cache, platforms, progress
+from buildtool.base import cache, platforms, progress, python_abi
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
 from buildtool.pack.description import Description, read_description
@@ -36,6 +36,11 @@ def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
                 raise possible.missing
             progress.warn(str(possible.missing))
 
+        abi = python_abi.of_wheel(wheel.name)
+        if abi and possible.level != "audited only":
+            python = pythons.version_for(abi, platform, python)
+            if python is None:
+                return _audit(wheel, f"this machine can get no Python {abi} for it", lacks=True)
         if possible.level == "ran in Python":
             detail = _run(wheel, description, platform, work, python, neighbours)
             return Verdict("ran in Python", detail)
@@ -74,6 +79,6 @@ def _check_name(wheel: Path) -> None:
         ) from None
 
 
-def _audit(wheel: Path, reason: str) -> Verdict:
+def _audit(wheel: Path, reason: str, *, lacks: bool = False) -> Verdict:
     audit.audit_wheel(wheel)
-    return Verdict("audited only", reason)
+    return Verdict("audited only", reason, lacks_python=lacks)

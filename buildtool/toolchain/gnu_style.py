@@ -3,10 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from buildtool.base.platforms import Platform
 from buildtool.toolchain.flags import Argument, input_file, parse
 
 
 class GnuStyle:
+    platform: Platform
+
+    def debug_flags(self, *, is_optimized: bool) -> list[str]:
+        for_pdb = ["-gcodeview"] if self.platform.binary_format == "pe" else []
+        return ["-g", *for_pdb, *([] if is_optimized else ["-O0", "-UNDEBUG"])]
+
     def release_flags(self, *, is_cxx: bool, is_program: bool) -> list[str]:
         return ["-O2", "-DNDEBUG"]
 

@@ -70,6 +70,9 @@ class Toolchain(Protocol):
     def release_flags(self, *, is_cxx: bool, is_program: bool) -> list[str]:
         """The flags of an optimized build, for sources that have no build system to choose any."""
 
+    def debug_flags(self, *, is_optimized: bool) -> list[str]:
+        """The flags that add debug information, and may turn optimization off and `assert` on."""
+
     def file_flags(self, source: Path, output: Path, *, is_cxx: bool) -> list[Argument]:
         """The flags that compile one file into one object."""
 

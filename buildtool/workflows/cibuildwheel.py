@@ -5,27 +5,37 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from buildtool.base import platforms
+from buildtool.base import platforms, python_abi
 from buildtool.base.errors import UnsupportedError, UsageError
+from buildtool.base.python_abi import PythonAbi
+from buildtool.recipe.extensions import pythons_of
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 from buildtool.workflows import sources, templates
 
-_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+_PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
 """Those that run both buildtool and cibuildwheel's builds."""
 
 
 def identifiers(recipe: Recipe) -> dict[str, str]:
-    """The build identifier by platform. One Python is enough, as the wheels suit all."""
+    """The build identifiers by platform, with spaces between them."""
     allowed = SpecifierSet(recipe.project["requires-python"])
-    python = next((version for version in _PYTHONS if version in allowed), None)
-    if python is None or any(settings.enzyme for settings in recipe.by_platform.values()):
+    usable = [version for version in _PYTHONS if version.removesuffix("t") in allowed]
+    if not usable or any(settings.enzyme for settings in recipe.by_platform.values()):
         return {}
-    return {
-        name: f"cp{python.replace('.', '')}-{suffix}"
-        for name in recipe.by_platform
-        if (suffix := platforms.get(name).ci.cibuildwheel)
-    }
+    found = {}
+    for name in recipe.by_platform:
+        # One Python is enough for a wheel that suits all.
+        builders = [_builder(abi, usable) for abi in pythons_of(recipe, name)] or usable[:1]
+        if suffix := platforms.get(name).ci.cibuildwheel:
+            if not all(builders):
+                return {}
+            found[name] = " ".join(f"cp{each.replace('.', '')}-{suffix}" for each in builders)
+    return found
+
+
+def _builder(abi: PythonAbi, versions: Iterable[str]) -> str:
+    return next((each for each in versions if abi.serves(python_abi.named(each))), "")
 
 
 def configuration(recipe: Recipe, toolchain: ToolchainName, root: Path) -> str:
@@ -40,11 +50,12 @@ def configuration(recipe: Recipe, toolchain: ToolchainName, root: Path) -> str:
     if not builds:
         raise UnsupportedError(
             f"cibuildwheel can't build {recipe.name}: "
-            f"that takes a recipe with no Enzyme step, for one of Python {', '.join(_PYTHONS)}",
+            f"that takes a recipe with no Enzyme step, all of whose wheels can be built in Python"
+            f" {', '.join(_PYTHONS)}",
             hint="run `buildtool ci`, whose workflow cross-builds on Linux.",
         )
     values = {
-        "builds": _array(builds.values()),
+        "builds": _array(each for text in builds.values() for each in text.split()),
         "toolchain": templates.quoted(toolchain),
         "requirements": _array(requirements),
     }

@@ -11,7 +11,7 @@ from buildtool.base import platforms, tables
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
 from buildtool.base.resources import data_dir
-from buildtool.recipe import graph
+from buildtool.recipe import extensions, graph
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 from buildtool.workflows import cibuildwheel
@@ -36,11 +36,13 @@ class MatrixJob:
     apt: str
     """The packages with which the test runner emulates the platform, or empty."""
     cibuildwheel: str
-    """The build identifier, or empty where cibuildwheel can't build the wheel."""
+    """The build identifiers, or empty where cibuildwheel can't build the wheels."""
     needs: str
     """The projects whose wheels supply some of its libraries. Their jobs come earlier."""
     build_apt: str
     """The packages with which the runner runs the programs that a cross build makes, or empty."""
+    pythons: str
+    """The Pythons that each get a wheel from this job, or empty if one wheel suits all."""
 
 
 def jobs(recipes: Sequence[Recipe], toolchain: ToolchainName, root: Path) -> list[MatrixJob]:
@@ -112,6 +114,7 @@ def _job(recipe: Recipe, platform: Platform, toolchain: ToolchainName, root: Pat
         cibuildwheel=cibuildwheel.identifiers(recipe).get(platform.name, ""),
         needs=" ".join(canonicalize_name(each.name) for each in graph.shared_inputs(recipe)),
         build_apt=" ".join(platform.run.apt) if is_cross and _runs_projects(recipe) else "",
+        pythons=" ".join(map(str, extensions.pythons_of(recipe, platform.name))),
     )
 
 

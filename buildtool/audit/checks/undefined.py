@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 
 from buildtool.audit import symbols, tags
+from buildtool.audit.python_api import stable_since
 from buildtool.audit.report import Finding
 from buildtool.audit.subject import Subject
 from buildtool.audit.system import glibc
 from buildtool.base.progress import listed
 from buildtool.binary.model import Import
+from buildtool.inputs.python.headers import PYTHON_API
 
 _STUBS_BY_PREFIX = {
     r"(__)?cuda[A-Z]": "cudart",
@@ -47,19 +49,35 @@ def _is_a_matter_of_tag(subject: Subject, symbol: Import) -> bool:
     return added is not None and (platform.libc == "musl" or added > tags.version(platform.minimum))
 
 
+def _about_python(subject: Subject, name: str) -> tuple[str, str]:
+    if subject.python is None or name in subject.python.symbols:
+        return (
+            "from Python's C API, but it is not an extension module",
+            "list it as an [[extension]] in the recipe.",
+        )
+    abi = subject.python.abi
+    if not abi.is_stable:
+        return (
+            f"which Python {abi} does not export",
+            f"use it only where PY_VERSION_HEX allows, or leave {abi} out with build.pythons.",
+        )
+    if (minor := stable_since().get(name, 0)) > abi.minor:
+        return f"which is stable only from Python 3.{minor}", f'set limited-api = "3.{minor}".'
+    return (
+        f"which is not in the stable ABI of Python {abi.version} on {subject.platform.name}",
+        "use something that is, or leave limited-api out to get a wheel for each Python.",
+    )
+
+
 def _explain(subject: Subject, symbol: Import) -> tuple[str, str, bool]:
     """Why it is missing, the fix, and whether the file may load all the same."""
     nowhere = f"which nothing defines on {subject.platform.name}"
+    if PYTHON_API.match(symbol.name):
+        return (*_about_python(subject, symbol.name), False)
     if symbol.library:
         return (
             f"which {symbol.library} does not export",
             f"link against the same {symbol.library} that it will run with.",
-            False,
-        )
-    if symbols.PYTHON_API.match(symbol.name):
-        return (
-            "from Python's C API, but these wheels are not tied to a Python version",
-            "build extension modules with scikit-build-core.",
             False,
         )
     if symbol.name.startswith(("__kmpc_", "omp_", "GOMP_")):

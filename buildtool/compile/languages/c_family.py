@@ -37,4 +37,8 @@ def flags_of(job: Job, binary: Binary, language: Language) -> list[flags.Argumen
         *(flag for each in dependencies for flag in each.cflags),
     ]
     own = (*binary.cflags, *(binary.cxxflags if language.is_cxx else ()))
-    return [*flags.parse(first), *recipe_flags.parse(job.toolchain, job.inputs, own)]
+    return [
+        *flags.parse(first),
+        *recipe_flags.parse(job.toolchain, job.inputs, own),
+        *flags.parse(job.debug_flags),
+    ]

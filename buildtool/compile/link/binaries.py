@@ -9,12 +9,13 @@ from buildtool.base import cache, progress
 from buildtool.base.dependency import Dependency
 from buildtool.base.errors import CompileError
 from buildtool.compile import foreign_cxx, recipe_flags
-from buildtool.compile.link import cxx_runtime, exports, linking
+from buildtool.compile.link import cxx_runtime, exports, linking, symbols
 from buildtool.compile.link.cxx_runtime import SharedRuntime
 from buildtool.compile.link.model import LinkTarget
 from buildtool.compile.model import Artifact, Compiled, merge
 from buildtool.compile.steps import Steps
 from buildtool.recipe.kinds import exports_of, kind_of
+from buildtool.recipe.model import Extension
 from buildtool.toolchain import flags, oneshot
 from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.libraries import names_cxx_library, search_dirs
@@ -100,8 +101,11 @@ class _OneLink:
             contents,
             self.target.first_link,
             self._run_folders(),
+            job.plan.variant,
         )
         entry = self.steps.link(key, lambda to: self._link(to / name, arguments, wanted, files))
+        if isinstance(binary, Extension):
+            exports.check_module(entry / name, binary)
         exports.check(entry / name, replace(wanted, always=tuple(from_others)))
         if self.is_cxx:
             foreign_cxx.check_binary(job, entry / name)
@@ -111,7 +115,7 @@ class _OneLink:
             entry / name,
             kind,
             job.generated.cuda,
-            import_library if kind.is_shared and import_library.exists() else None,
+            import_library if kind.is_library and import_library.exists() else None,
             exports=(*wanted.patterns, *wanted.always) if wanted.patterns else (),
             folder=self._folder,
             is_listed=self.target.is_listed,
@@ -129,11 +133,17 @@ class _OneLink:
             ),
             runtime_files=tuple(path for each in dependencies for path in each.runtime_files),
             owners={name: owner for each in dependencies for name, owner in each.owners.items()},
+            debug_files=symbols.debug_files(entry / name),
         )
 
     @property
     def _folder(self) -> str:
-        return posixpath.dirname(self.target.place or "")
+        return posixpath.dirname(self._place or "")
+
+    @property
+    def _place(self) -> str | None:
+        binary, plan = self.target.binary, self.steps.job.plan
+        return plan.place_of(binary) if isinstance(binary, Extension) else self.target.place
 
     def _run_folders(self) -> list[str]:
         """Its siblings, and other wheels. Programs need the latter; libraries have the loader."""
@@ -144,8 +154,8 @@ class _OneLink:
 
     def _file_name(self) -> str:
         plan, binary = self.steps.job.plan, self.target.binary
-        if self.target.place:
-            return posixpath.basename(self.target.place)
+        if self._place:
+            return posixpath.basename(self._place)
         # The system binds a needed name to whichever file of that name the process loaded first,
         # and that could be another package's.
         suffix = f"-{linking.package_mark(plan)}" if self.is_needed else ""
@@ -194,6 +204,6 @@ class _OneLink:
 
             if kind.is_shared:
                 arguments = exports.limited(job.toolchain, arguments, wanted, work, link)
-            link(arguments, output)
+            symbols.link(job.plan, link, arguments, output, work)
         if self.runtime:
             self.runtime.bind(output)

@@ -23,6 +23,7 @@ from buildtool.binary.objects import offered_symbols
 from buildtool.binary.read import read_binary
 from buildtool.compile import foreign_cxx
 from buildtool.compile.link import exports, linking
+from buildtool.compile.link.symbols import stripping_flags
 from buildtool.compile.model import Job
 from buildtool.compile.steps import Steps
 from buildtool.toolchain import flags
@@ -94,4 +95,5 @@ def _link(job: Job, archive: Path, output: Path, mark: str, work: Path) -> None:
     elif job.plan.platform.binary_format == "pe":
         offered = {each.name: each for each in offered_symbols(archive)}
         arguments.append(exports.module_definition(map(exports.line_of, offered.values()), work))
+    arguments = [*stripping_flags(job.plan), *arguments]
     linking.link(job, arguments, output, work, is_shared=True, is_cxx=False)

@@ -17,6 +17,8 @@ from buildtool.binary.model import BinaryFile, patched
 from buildtool.binary.objects import Offered, offered_symbols
 from buildtool.binary.read import read_binary
 from buildtool.compile.link import export_lists
+from buildtool.recipe.kinds import INIT_PREFIX
+from buildtool.recipe.model import Extension
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.libraries import with_libraries_found
@@ -101,6 +103,16 @@ def check(library: Path, wanted: Wanted) -> None:
         )
     if unmatched:
         progress.warn(f"no symbol of {library.name} matches the export {', '.join(unmatched)}")
+
+
+def check_module(file: Path, extension: Extension) -> None:
+    wanted = INIT_PREFIX + extension.last_name
+    if wanted not in {export.name for export in read_binary(file).exports}:
+        raise CompileError(
+            f"the extension '{extension.name}' does not define {wanted}, so Python can't import it",
+            hint="give it the name that its code states, in PyInit_NAME, PYBIND11_MODULE or"
+            " NB_MODULE, and list that file in its sources.",
+        )
 
 
 def line_of(symbol: Offered) -> str:

@@ -14,7 +14,8 @@ from buildtool.compile.languages import TRANSLATORS
 from buildtool.compile.model import Job
 from buildtool.compile.steps import Steps
 from buildtool.plan import Plan
-from buildtool.recipe.model import Binary
+from buildtool.recipe.kinds import kind_of
+from buildtool.recipe.model import Binary, Library
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 from buildtool.toolchain.languages import C
@@ -40,7 +41,7 @@ def link(
 ) -> None:
     """`run_folders` lead from the binary's own folder to those with the libraries that it needs."""
     binary_format = job.plan.platform.binary_format
-    arguments = flags.parse(["-s", *["-shared"] * is_shared])
+    arguments = flags.parse(["-shared"] * is_shared)
     if origin := _ORIGIN.get(binary_format):
         paths = (f"{origin}/{folder}".removesuffix("/.") for folder in run_folders)
         arguments += (flags.linker_option("-rpath", path) for path in paths)
@@ -90,5 +91,6 @@ def compile_generated(
     sources = [str(path) for each in dependencies for path in each.sources]
     if not sources:
         return []
-    translator = TRANSLATORS[C](replace(steps.job, openmp=None), type(binary)(binary.name), C)
+    plain = Library(binary.name) if kind_of(binary).is_shared else Binary(binary.name)
+    translator = TRANSLATORS[C](replace(steps.job, openmp=None), plain, C)
     return steps.compile([(translator, source) for source in sources])

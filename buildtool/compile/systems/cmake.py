@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from buildtool.base import files, platforms
+from buildtool.compile.python import for_cmake
 from buildtool.compile.systems import ninja
-from buildtool.compile.systems.tools import render
+from buildtool.compile.systems.tools import TEMPLATES, render
 from buildtool.compile.systems.workspace import Layout, System, Workspace
 from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.inputs.tools import python_tool
@@ -28,11 +29,14 @@ _DEFAULTS = {
 
 def _configure(workspace: Workspace) -> None:
     workspace.require("CMakeLists.txt")
-    toolchain = workspace.folder / "toolchain.cmake"
+    plan, toolchain = workspace.job.plan, workspace.folder / "toolchain.cmake"
     files.write_file(toolchain, _toolchain_text(workspace))
     definitions = {
         **_DEFAULTS,
-        **({"BUILD_TESTING": "ON"} if workspace.job.plan.settings.test.project else {}),
+        **({"BUILD_TESTING": "ON"} if plan.settings.test.project else {}),
+        **({"CMAKE_BUILD_TYPE": "Debug"} if plan.is_debug else {}),
+        # A project of extension modules expects its helpers to be linked into them.
+        **({"BUILD_SHARED_LIBS": "OFF"} if plan.python and not plan.settings.library else {}),
         "CMAKE_TOOLCHAIN_FILE": toolchain.as_posix(),
         "CMAKE_MAKE_PROGRAM": ninja.executable().as_posix(),
         **workspace.options("ON", "OFF"),
@@ -106,6 +110,11 @@ def _toolchain_text(workspace: Workspace) -> str:
         variables["CMAKE_LINKER"] = linker.as_posix()
         for language in ("C", "CXX"):
             variables[f"CMAKE_{language}_COMPILER_LAUNCHER"] = workspace.job.plan.launcher or ""
+    includes = [workspace.cuda.cmake_toolchain] if workspace.cuda else []
+    if workspace.python:
+        variables |= for_cmake.variables(workspace.job, workspace.python)
+        variables["CMAKE_STRIP"] = tools.nothing.as_posix()
+        includes.append(f"include({_quoted((TEMPLATES / 'python.cmake').as_posix())})")
     if workspace.is_isolated:
         roots = (
             *workspace.prefixes,
@@ -120,7 +129,7 @@ def _toolchain_text(workspace: Workspace) -> str:
         variables="\n".join(
             f'set({name} {_quoted(value)} CACHE STRING "")' for name, value in variables.items()
         ),
-        cuda=workspace.cuda.cmake_toolchain if workspace.cuda else "",
+        includes="\n".join(includes),
     )
 
 

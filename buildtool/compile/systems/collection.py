@@ -28,13 +28,13 @@ def collect(job: Job, system: System, layout: Layout) -> Compiled:
     folders = [layout.installed, layout.stage, *system.outputs(layout)]
     archives = {each: path for each in binaries if (path := _static_library(each, folders))}
     found = {each: _find(job, each, folders) for each in binaries if each not in archives}
-    libraries = [file.path for each, file in found.items() if kind_of(each).is_shared]
+    libraries = [file.path for each, file in found.items() if kind_of(each).is_library]
     installed = Installation.of(layout.installed, system.modules(layout), libraries)
     matched = installed.matches(job.plan.settings.package.data)
     named = [path for paths in matched.values() for path in paths]
     in_data = _binaries_among(named, found)
     places = {
-        each: installed.plugin_place(found[each].path) for each in found if kind_of(each).is_shared
+        each: installed.plugin_place(found[each].path) for each in found if kind_of(each).is_library
     }
     places |= {each: installed.place_of(path) for each, path in in_data.items()}
     found |= {each: read_binary(path.resolve()) for each, path in in_data.items()}
@@ -54,13 +54,16 @@ def collect(job: Job, system: System, layout: Layout) -> Compiled:
 
     by_name = {(each.name, each.kind): each for each in merged.artifacts}
     artifacts = {each: by_name[each.name, kind_of(each)] for each in (*binaries, *in_data)}
-    installed.report_left_out({*(f.path for f in found.values()), *map(Path.resolve, named)})
+    code = installed.python_code(job.plan)
+    shipped = map(Path.resolve, (*named, *code.values()))
+    installed.report_left_out({*(each.path for each in found.values()), *shipped})
     installed.warn_of_fixed_paths(each.path for each in artifacts.values())
     data = {
         job.plan.binary_folder(job.generated.cuda, installed.place_of(path)): path
         for path in named
         if not format_of(path)
     }
+    data |= code
     return replace(
         merged,
         artifacts=tuple(artifacts.values()),
@@ -103,7 +106,7 @@ def _for_builds(
     """Other builds find the project's libraries by its own names, and have to get the wheel's."""
     originals = installation.for_builds(layout.installed)
     ours = {
-        made_by[each].output.name: artifacts[each] for each in made_by if kind_of(each).is_shared
+        made_by[each].output.name: artifacts[each] for each in made_by if kind_of(each).is_library
     }
     for name, path in originals.items():
         is_import_library = name.endswith((".dll.a", ".lib"))
@@ -123,7 +126,7 @@ def _matches(wanted: Binary, place: Path) -> list[Path]:
 
 def _static_library(wanted: Binary, places: Sequence[Path]) -> Path | None:
     """A recipe that names an archive outright gets a shared library of all that is in it."""
-    if not (kind_of(wanted).is_shared and locate.pattern_of(wanted).endswith(".a")):
+    if not (kind_of(wanted).is_library and locate.pattern_of(wanted).endswith(".a")):
         return None
     return next((path for place in places for path in _matches(wanted, place)), None)
 

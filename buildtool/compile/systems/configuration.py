@@ -15,6 +15,7 @@ from buildtool.base.dependency import Dependency
 from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
+from buildtool.compile.python.dependency import abi_flags
 from buildtool.compile.systems.origin import Origin
 from buildtool.compile.systems.shims.config import Config
 from buildtool.compile.systems.shims.linker import LinkerConfig
@@ -93,6 +94,7 @@ def for_target(
     of_link = parsed((binary.ldflags for binary in binaries), warns=False)
     labels = {layout.folder: "build", layout.mirror: "."}
     cflags = (*reproducible.path_flags(job, labels), *mirrored(own))
+    last = (*abi_flags(job.plan), *job.debug_flags)
 
     is_foreign = job.plan.platform != platforms.host()
     own_dirs = (
@@ -104,8 +106,8 @@ def for_target(
     searched = dict.fromkeys(path for each in offered for path in each.library_dirs)
     config = _config(job.toolchain, layout.folder)
     config = config._replace(
-        cflags=cflags,
-        cxxflags=(*cflags, *mirrored(of_cxx)),
+        cflags=(*cflags, *last),
+        cxxflags=(*cflags, *mirrored(of_cxx), *last),
         library_dirs=tuple(path.as_posix() for path in library_dirs),
         dependency_dirs=tuple(path.as_posix() for path in searched),
         own_dirs=tuple(f"{path}/" for path in own_dirs) if config.triple or is_foreign else None,
@@ -176,6 +178,8 @@ def _libraries(
     """What the project's own links need in order to succeed, and its programs in order to run."""
     dependencies = [*job.generated.enzyme.values(), *job.generated.stubs.values(), *used]
     dependencies += filter(None, [job.openmp])
+    if job.inputs.python and job.inputs.python.import_library:
+        dependencies.append(Dependency(libraries=(job.inputs.python.import_library,)))
     has_run_paths = job.plan.platform.binary_format != "pe"
     objects = [path for each in dependencies for path in each.objects]
 

@@ -12,6 +12,7 @@ from buildtool.base import cache, files, progress
 from buildtool.binary.formats import format_of
 from buildtool.binary.read import read_binary
 from buildtool.inputs.prefix import INSTALL_PREFIX, fixed_path_in
+from buildtool.plan import Plan
 from buildtool.recipe.model import INPUT_REFERENCE
 from buildtool.toolchain.languages import HEADER_SUFFIXES
 
@@ -67,6 +68,18 @@ class Installation:
                     if path.is_relative_to(self.root) and path.is_file():
                         found.setdefault(pattern, []).append(path)
         return found
+
+    def python_code(self, plan: Plan) -> dict[str, Path]:
+        """What was installed in the extensions' packages, by path from the loader's package."""
+        names = {plan.recipe.module_of(each).partition(".")[0] for each in plan.settings.extension}
+        names -= {plan.recipe.import_name}
+        paths = [path for name in names for path in files.walk_files(self.root / name)]
+        paths += (path for name in names for path in self.root.glob(f"{name}.pyi"))
+        return {
+            f"../{path.relative_to(self.root).as_posix()}": path
+            for path in sorted(paths)
+            if not format_of(path) and not path.name.endswith((".dll.a", ".lib", ".pdb"))
+        }
 
     def report_left_out(self, shipped: Collection[Path]) -> None:
         """`shipped` has the real paths of the installed files that the wheel has."""

@@ -12,13 +12,15 @@ from buildtool.binary.formats import format_of
 from buildtool.binary.model import BinaryFile
 from buildtool.binary.read import read_binary
 from buildtool.recipe.kinds import kind_of
-from buildtool.recipe.model import Binary
+from buildtool.recipe.model import Binary, Extension
 
 _LISTED_FILES = 12
 _STATIC_SUFFIXES = (".a", ".lib")
 
 
 def pattern_of(wanted: Binary) -> str:
+    if isinstance(wanted, Extension):
+        return wanted.file or f"**/{wanted.last_name}.*"
     return wanted.file or f"**/*{glob.escape(wanted.name)}*"
 
 
@@ -32,6 +34,11 @@ def candidates(wanted: Binary, matches: Iterable[Path], platform: Platform) -> l
     found = _prefer(found, lambda file: file.format == platform.binary_format)
     found = _prefer(found, lambda file: file.arch == platform.arch)
     found = _prefer(found, lambda file: _is_named(file.path, wanted.name))
+    if isinstance(wanted, Extension):
+        folders = tuple((wanted.module or wanted.name).split(".")[:-1])
+        found = _prefer(
+            found, lambda file: file.path.parent.parts[::-1][: len(folders)] == folders[::-1]
+        )
     if len(found) > 1:
         # Archives and Windows checkouts turn a symlink chain into copies.
         return list({cache.file_digest(file.path): file for file in found}.values())
@@ -56,7 +63,7 @@ def only(
             hint="narrow `file` until it matches one.",
         )
     hint = "set `file` to a glob that matches it."
-    if kind_of(wanted).is_shared and any(path.suffix in _STATIC_SUFFIXES for path in matches):
+    if kind_of(wanted).is_library and any(path.suffix in _STATIC_SUFFIXES for path in matches):
         hint = 'have the project build it shared, or name its static library: file = "**/libx.a".'
     others = f"; it matches only:{_listing(matches)}" if matches else ""
     raise error(f"{subject} matches no {kind} {where}{others}", hint=hint)

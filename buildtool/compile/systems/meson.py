@@ -22,6 +22,13 @@ _DEFAULTS = {
     # A download would not be pinned by the recipe's lock file.
     "wrap_mode": "nodownload",
 }
+# As meson-python has it. The prefix then has the layout of site-packages.
+_FOR_EXTENSIONS = {
+    "b_ndebug": "if-release",
+    "python.platlibdir": INSTALL_PREFIX,
+    "python.purelibdir": INSTALL_PREFIX,
+    "python.bytecompile": "-1",
+}
 
 _Section = Mapping[str, str | bool | Path | list[Path]]
 
@@ -32,7 +39,12 @@ def _configure(workspace: Workspace) -> None:
     files.write_file(cross, _machine_file(_target(workspace)))
     host_binaries = _binaries(workspace, workspace.host_tools)
     files.write_file(native, _machine_file({"binaries": host_binaries}))
-    options = {**_DEFAULTS, **workspace.options("true", "false")}
+    options = {
+        **_DEFAULTS,
+        **(_FOR_EXTENSIONS if workspace.python else {}),
+        **({"buildtype": "debug"} if workspace.job.plan.is_debug else {}),
+        **workspace.options("true", "false"),
+    }
     setup = [str(workspace.build_dir), str(workspace.source)]
     setup += (f"--cross-file={cross}", f"--native-file={native}")
     setup += (f"-D{name}={text}" for name, text in options.items())
@@ -119,6 +131,7 @@ def _binaries(workspace: Workspace, tools: Tools) -> dict[str, Path]:
     # For the build machine too, or Meson tries whichever nvcc is on PATH.
     if workspace.cuda and workspace.cuda.nvcc:
         others["cuda"] = workspace.cuda.nvcc
+    others |= workspace.python.programs if workspace.python else {}
     return {"c": tools.cc, "cpp": tools.cxx, "ar": tools.ar, "strip": tools.nothing, **others}
 
 

@@ -9,7 +9,7 @@ from buildtool.binary.model import BinaryFile
 from buildtool.compile.model import Artifact, Compiled, Job
 from buildtool.compile.systems import locate
 from buildtool.recipe.kinds import exports_of, kind_of
-from buildtool.recipe.model import Binary
+from buildtool.recipe.model import Binary, Extension
 
 
 def collect(job: Job) -> Compiled:
@@ -26,10 +26,10 @@ def as_it_is(
 
     `place` is as in `LinkTarget`.
     """
-    if wanted.stubs or wanted.enzyme or wanted.sources:
+    if wanted.stubs or wanted.enzyme or wanted.sources or isinstance(wanted, Extension):
         raise UsageError(
-            f"{job.plan.recipe.file}: '{wanted.name}' lists sources, stubs or Enzyme steps, but"
-            f" {file.path.name} was not linked by buildtool's compiler",
+            f"{job.plan.recipe.file}: '{wanted.name}' is an extension or lists sources, stubs or"
+            f" Enzyme steps, but {file.path.name} was not linked by buildtool's compiler",
             hint="build it from source with $CC, or link `buildtool stubgen`'s archive into it.",
         )
     path, (folder, name) = file.path, posixpath.split(place or locate.name_when_loaded(file))

@@ -14,6 +14,7 @@ from buildtool.base.reads import Read
 from buildtool.compile import openmp, reproducible, steps
 from buildtool.compile.cuda.support import cuda_toolkit
 from buildtool.compile.model import Compiled, Job
+from buildtool.compile.python.interpreter import build_python
 from buildtool.compile.systems import checkout, configuration, emulation, features, patches, tools
 from buildtool.compile.systems.collection import collect
 from buildtool.compile.systems.compile_log import CompileLog
@@ -32,9 +33,9 @@ def build(system: System, job: Job) -> Compiled:
     originals = listing(root := patches.patched(origin))
     job, runner = openmp.for_project(job, originals), emulator_for(plan.platform)
     # The source is mirrored by content, so the tree serves the recipe wherever that lies.
-    name = cache.digest(
-        plan.recipe.name, wanted.system, plan.platform.name, plan.toolchain, job.generated.cuda
-    )[:12]
+    # It serves every Python too, so that what does not depend on one is compiled once.
+    name = cache.digest(plan.recipe.name, wanted.system, plan.variant, job.generated.cuda)[:12]
+    python = build_python(job)
     layout = Layout(ledger.folder_of("trees", name))
     is_kept = bool(system.configure and steps.new_trace(job).tracer)
     target = configuration.for_target(job, layout, origin, cuda, starts_afresh=not is_kept)
@@ -51,7 +52,13 @@ def build(system: System, job: Job) -> Compiled:
     reads.note("environment", "", variables := environment_digest())
     settings = cache.digest(
         (wanted.options, wanted.script, job.inputs.folders, variables),
-        (target.libraries, cuda),
+        (
+            target.libraries,
+            cuda,
+            python,
+            python and plan.recipe.version,
+            bool(plan.settings.library),
+        ),
         (job.inputs.roots, job.inputs.tools, runner, plan.settings.test.project),
     )
 
@@ -59,6 +66,9 @@ def build(system: System, job: Job) -> Compiled:
         job.toolchain.prepare(is_cxx=False)
         shims = tools.write_tools(layout.folder / "tools", target)
         environment = configuration.environment(job, layout, target.config, cuda)
+        if python:
+            path = environment.get("PATH") or os.environ.get("PATH", os.defpath)
+            environment["PATH"] = os.pathsep.join((str(python.root / "bin"), path))
         if cuda and cuda.setup:
             shim = layout.folder / "tools/target-nvcc"
             environment[SHIM] = str(tools.write_nvcc(shim, target.config, cuda.setup, shims.cxx))
@@ -78,6 +88,7 @@ def build(system: System, job: Job) -> Compiled:
             environment=environment,
             cuda=cuda,
             runner=program,
+            python=python,
         )
 
     with (
@@ -92,6 +103,8 @@ def build(system: System, job: Job) -> Compiled:
         except CompileError:
             CompileLog(layout.folder).warn_of_native(None)
             raise
+        if python:
+            _refuse_other_python(found)
         _note_reads(found, layout, source, root)
         checkout.warn_if_git_was_asked(found, layout.mirror, root)
         features.report_missing(job, layout)
@@ -100,6 +113,17 @@ def build(system: System, job: Job) -> Compiled:
             tree.run_tests(make_workspace())
     components = (*collected.components, *(cuda.dependency.components if cuda else ()))
     return replace(collected, components=components, project_dirs=(origin.root,))
+
+
+def _refuse_other_python(found: Mapping[Read, str]) -> None:
+    """A module that was compiled with another version's headers would crash, or worse."""
+    for kind, path in found:
+        if kind == "file" and os.path.basename(path) == "pyconfig.h" and not is_cached(path):
+            raise CompileError(
+                f"the project has read {path}, which is not of the Python that it is built for",
+                hint="have it ask CMake's find_package(Python), or Meson's python module, for the"
+                " headers. build.patches can change that.",
+            )
 
 
 def _note_reads(found: Mapping[Read, str], layout: Layout, source: Mirror, root: Path) -> None:

@@ -74,7 +74,7 @@ def _targets(
     places: Mapping[Binary, str | None],
     added: Mapping[Binary, CompiledSources],
 ) -> list[LinkTarget]:
-    by_name = {each.name: record for each, record in made_by.items() if kind_of(each).is_shared}
+    by_name = {each.name: record for each, record in made_by.items() if kind_of(each).is_library}
     listed = {record: each for each, record in made_by.items()}
     # libtool links a library again as it installs it. Any of those links stands for the library.
     by_soname = {_soname(job, record): record for record in by_name.values()}

@@ -1,5 +1,6 @@
 """`system = "sources"`: compiles each listed file, and then links."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +18,14 @@ def build(job: Job) -> Compiled:
     binaries = job.plan.settings.binaries
     targets: list[LinkTarget] = []
     libraries: dict[str, LinkTarget] = {}
-    with steps.opened(job) as running:
-        compiled = listed_sources.compile_all(running, binaries)
+    extensions = job.plan.settings.extension
+    with ExitStack() as stack:
+        common = running = stack.enter_context(steps.opened(job))
+        compiled = listed_sources.compile_all(running, extensions) if extensions else []
+        if others := [each for each in binaries if each not in extensions]:
+            if extensions:
+                common = stack.enter_context(steps.opened(job, for_every_python=True))
+            compiled[:0] = listed_sources.compile_all(common, others)
         for binary, own in zip(binaries, compiled, strict=True):
             needed = (libraries[name] for name in binary.links)
             targets.append(LinkTarget(binary, (*own.arguments, *needed), own.is_cxx))

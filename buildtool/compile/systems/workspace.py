@@ -11,6 +11,7 @@ from buildtool.base.errors import CompileError, TestError, UnsupportedError, Usa
 from buildtool.compile import advice
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
+from buildtool.compile.python.interpreter import BuildPython
 from buildtool.compile.systems.shims.config import COMPILE_LOG
 from buildtool.compile.systems.tools import Tools
 from buildtool.inputs.prefix import INSTALL_PREFIX
@@ -66,12 +67,17 @@ class Workspace(Layout):
     cuda: CudaToolkit | None
     runner: Path | None = None
     """In a cross build, the program that runs the target's programs, if this machine can."""
+    python: BuildPython | None = None
     is_confined: bool = False
     """Whether the programs that run now can write only into the cache."""
 
     @property
     def prefixes(self) -> tuple[Path, ...]:
-        return (self.generated, *self.job.inputs.roots)
+        return (
+            self.generated,
+            *(self.python.prefixes if self.python else ()),
+            *self.job.inputs.roots,
+        )
 
     @property
     def is_native(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from typing import Any
@@ -18,6 +19,7 @@ _FORMAT = 1
 def examine(package: Package) -> Record:
     here, manifest = host.detect(), package.manifest
     libraries = [_library(package, name) for name in package.library_names()]
+    extensions = [_extension(name) for name in package.extension_names()]
     variables = (package.override_variable, package.cuda_variable, "CUDA_HOME", "CUDA_PATH")
     variables_read = (*variables, "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "LD_PRELOAD")
     record = {
@@ -37,14 +39,15 @@ def examine(package: Package) -> Record:
             "built_for": list(wording.built_platforms(manifest)),
             "cuda_majors": sorted(build["cuda"] for build in manifest["builds"] if build["cuda"]),
             "cpu_features": [feature["title"] for feature in manifest["cpu_features"]],
-            "error": None if libraries else _platform_error(package),
+            "error": None if libraries or extensions else _platform_error(package),
         },
         "environment": {name: os.environ[name] for name in variables_read if name in os.environ},
         "libraries": libraries,
+        "extensions": extensions,
         "stubs": [],
         "cuda": None,
     }
-    if package.loaded:
+    if package.loaded or package.opened:
         from . import stub_diagnosis
 
         record.update(stub_diagnosis.examine(package, here))
@@ -62,6 +65,14 @@ def _library(package: Package, name: str) -> Record:
     except Exception as error:
         record["error"] = _error(error)
     return record
+
+
+def _extension(name: str) -> Record:
+    try:
+        path = importlib.import_module(name).__file__
+    except Exception as error:
+        return {"name": name, "loaded": False, "path": None, "error": _error(error)}
+    return {"name": name, "loaded": True, "path": path, "error": None}
 
 
 def _platform_error(package: Package) -> Record | None:

@@ -91,7 +91,7 @@ def _is_asked_for(package: Package, library: str, needed: str) -> bool:
 
 def _error(package: Package, library: str, cause: Cause) -> LibraryLoadError:
     hint = cause.hint
-    if cause.file.startswith(package.folder + os.sep) and _is_shipped(package, cause.file):
+    if _is_shipped(package, cause.file):
         hint = repair_hint(package)
     elif not hint and os.environ.get(package.override_variable):
         hint = f"point {package.override_variable} at a build for this machine, or unset it."
@@ -103,5 +103,8 @@ def _error(package: Package, library: str, cause: Cause) -> LibraryLoadError:
 
 
 def _is_shipped(package: Package, path: str) -> bool:
-    files = (file for build in package.manifest["builds"] for file in build["files"])
-    return os.path.basename(path) in map(os.path.basename, files)
+    return any(
+        path == os.path.normpath(os.path.join(package.folder, build["folder"], file))
+        for build in package.manifest["builds"]
+        for file in build["files"]
+    )

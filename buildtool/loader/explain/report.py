@@ -44,6 +44,9 @@ def _sections(package: Package, record: Record) -> Iterator[list[str]]:
         error = None if library["error"] in shown else library["error"]
         shown.append(error)
         yield ["Library", f"{library['name']}, {state}{where}", *_error_lines(error)]
+    for module in record["extensions"]:
+        state = f"imported: {module['path']}" if module["loaded"] else "NOT imported"
+        yield ["Module", f"{module['name']}, {state}", *_error_lines(module["error"])]
     if record["cuda"]:
         yield from _cuda(record["cuda"], any(stub["name"] == "cuda" for stub in record["stubs"]))
     for stub in record["stubs"]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import LibraryLoadError, UnsupportedPlatformError
 from ..host import Host, numbers
-from . import wording
+from . import unsupported_python, wording
 
 if TYPE_CHECKING:
     from .. import Package
@@ -25,12 +25,18 @@ def no_build(package: Package, host: Host) -> UnsupportedPlatformError:
     here = wording.platform_of(host, manifest)
     machine = wording.machine(host, manifest)
     if here in built and not host.is_too_old_for(built[here]):
+        if error := unsupported_python.not_built(package, here):
+            return error
         message = f"{package.title} is installed without its build for {machine}."
         why, hint = _wrong_wheel(package, host, here)
     else:
         message = f"{package.title} has no build for {machine}."
         why, step = _not_built(package, host, here)
-        hint = f"{step}, or {package.override_hint}"
+        hint = (
+            f"{step}, or {package.override_hint}"
+            if manifest["libraries"] or not manifest["extensions"]
+            else f"{step}."
+        )
     details = (f"Built for: {wording.built_for(manifest)}",)
     return UnsupportedPlatformError(message, why=why, details=details, hint=hint)
 
@@ -123,6 +129,14 @@ def missing_features(package: Package, titles: list[str]) -> UnsupportedPlatform
         f"{package.title} has no build for this CPU.",
         why=f"It needs {', '.join(titles)}, which this CPU does not offer.",
         hint=f"use a newer CPU ({emulation} can hide features), or {package.override_hint}",
+    )
+
+
+def no_bindings(package: Package) -> LibraryLoadError:
+    return LibraryLoadError(
+        f"{package.title} has no prototypes for this machine.",
+        why="They depend on the platform, and the fallback wheel (py3-none-any) is installed.",
+        hint="build the whole wheel for this machine, and not only its library.",
     )
 
 

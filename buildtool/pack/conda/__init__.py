@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from buildtool.base import cache, files, platforms, process, progress
+from buildtool.base import cache, files, platforms, process, progress, python_abi
 from buildtool.base.errors import UnsupportedError
 from buildtool.base.platforms import Platform
 from buildtool.inputs import conda
@@ -44,7 +44,8 @@ def _build(wheel: Path, platform: Platform, destination: Path) -> None:
         dist_info = _unpack(wheel, site_packages)
         if (dist_info / "licenses").is_dir():
             shutil.copytree(dist_info / "licenses", recipe / "licenses")
-        files.write_file(recipe / "meta.yaml", meta_yaml(dist_info, platform, recipe))
+        abi = python_abi.of_wheel(wheel.name)
+        files.write_file(recipe / "meta.yaml", meta_yaml(dist_info, platform, recipe, abi))
         for script in ("build.sh", "bld.bat"):
             files.copy_file(Path(__file__).with_name(script), recipe / script)
         arguments: list[str | Path] = [

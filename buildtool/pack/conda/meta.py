@@ -14,12 +14,16 @@ from packaging.utils import canonicalize_name
 
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
+from buildtool.base.python_abi import PythonAbi
+from buildtool.inputs.python.requirements import markers_of
 
 _VIRTUAL_PACKAGES = {"glibc": "__glibc", "libsystem": "__osx"}
 _PYTHONS = tuple(f"3.{minor}" for minor in range(9, 30))
 
 
-def meta_yaml(dist_info: Path, platform: Platform, recipe_folder: Path) -> str:
+def meta_yaml(
+    dist_info: Path, platform: Platform, recipe_folder: Path, abi: PythonAbi | None = None
+) -> str:
     fields, _ = parse_email((dist_info / "METADATA").read_bytes())
     scripts = PathDistribution(dist_info).entry_points.select(group="console_scripts")
     urls = {label.lower(): url for label, url in fields.get("project_urls", {}).items()}
@@ -33,8 +37,8 @@ def meta_yaml(dist_info: Path, platform: Platform, recipe_folder: Path) -> str:
         "package": {"name": canonicalize_name(fields["name"]), "version": fields["version"]},
         "source": {"path": os.path.relpath(dist_info.parents[1], recipe_folder)},
         "build": {
-            "string": "py_0",
-            # One package for every Python on the platform (CEP 20), like the wheel.
+            "string": f"{_abi_name(abi) if abi else 'py'}_0",
+            # It installs into any Python (CEP 20), and its requirements say which ones it suits.
             "python_version_independent": True,
             "entry_points": [f"{script.name} = {script.value}" for script in scripts],
             # The binaries are audited and relocatable already, and must not be rewritten.
@@ -44,7 +48,7 @@ def meta_yaml(dist_info: Path, platform: Platform, recipe_folder: Path) -> str:
             "missing_dso_whitelist": ["*"],
             "runpath_whitelist": ["*"],
         },
-        "requirements": {"run": run_requirements(fields, platform)},
+        "requirements": {"run": [*run_requirements(fields, platform), *_abi_requirements(abi)]},
         "about": {key: value for key, value in about.items() if value},
     }
     return as_yaml(recipe)
@@ -69,6 +73,16 @@ def run_requirements(fields: RawMetadata, platform: Platform) -> list[str]:
     return specs
 
 
+def _abi_name(abi: PythonAbi) -> str:
+    return f"cp{abi.version.replace('.', '')}{'abi3' * abi.is_stable}"
+
+
+def _abi_requirements(abi: PythonAbi | None) -> list[str]:
+    if abi and abi.is_stable:
+        return [f"python >={abi.version}", "python-gil"]
+    return [f"python_abi 3.{abi.minor}.* *_{_abi_name(abi)}"] if abi else []
+
+
 def as_yaml(recipe: object) -> str:
     """JSON is YAML, but conda-build first runs it through Jinja and evaluates `[selectors]`.
 
@@ -89,14 +103,8 @@ def _spec(name: str, versions: SpecifierSet) -> str:
 
 def _may_apply(marker: Marker, platform: Platform, pythons: SpecifierSet) -> bool:
     """Whether it holds on the platform for any Python, since one package serves them all."""
-    system = {
-        "os_name": "nt" if platform.system == "win" else "posix",
-        "platform_system": platform.names.cmake_system,
-        **dict(re.findall(r"(\w+) == '([^']*)'", platform.marker)),
-        "extra": "",
-    }
     return any(
-        marker.evaluate({**system, "python_version": minor, "python_full_version": full})
+        marker.evaluate(markers_of(platform, full))
         for minor in _PYTHONS
         for full in (f"{minor}.0", f"{minor}.99")
         if full in pythons

@@ -1,16 +1,20 @@
 """What goes into a wheel's import package. docs/loader.md shows the layout."""
 
+import posixpath
 from collections.abc import Iterable
 from dataclasses import replace
 
 from buildtool.audit.model import Audited
 from buildtool.base import progress
 from buildtool.base.errors import UsageError
+from buildtool.compile.bindings.step import portable
 from buildtool.compile.model import Compiled
 from buildtool.inputs.model import Inputs
 from buildtool.loader.manifest import Manifest
 from buildtool.pack.archive import WheelFile
+from buildtool.pack.package import extensions
 from buildtool.pack.package.binaries import binary_members
+from buildtool.pack.package.bindings import binding_members
 from buildtool.pack.package.c_projects import c_project_members
 from buildtool.pack.package.cuda import extras
 from buildtool.pack.package.headers import header_members
@@ -40,15 +44,21 @@ __all__ = [
 def package_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited
 ) -> list[WheelFile]:
-    python = plan.settings.package.python
-    own = own_files(plan.recipe, inputs.path(python) if python else None)
+    recipe, package = plan.recipe, plan.settings.package
+    own = own_files(recipe, inputs.path(package.python) if package.python else None)
+    own |= extensions.top_level_members(map(inputs.path, package.modules))
+    data = {name: WheelFile(name, path) for name, path in compiled.data.items()}
+    # What the project installs into its own packages outranks their sources.
+    own |= {name: data.pop(name) for name in list(data) if name.startswith("../")}
+    own = extensions.with_placeholders(recipe, own)
     manifest = platform_manifest(plan, compiled, audited, own)
     members = [
-        *python_members(plan.recipe, manifest, own),
+        *python_members(recipe, manifest, own),
         *native_members(plan, inputs, compiled, audited, manifest),
-        *(WheelFile(name, path) for name, path in compiled.data.items()),
+        *(binding_members(compiled.bindings) if manifest["has_bindings"] else ()),
+        *data.values(),
     ]
-    return _under_package(plan.recipe, members)
+    return _under_package(recipe, members)
 
 
 def native_members(
@@ -56,7 +66,7 @@ def native_members(
 ) -> list[WheelFile]:
     """The binaries, and all that a C project needs in order to use them."""
     headers = header_members(plan, inputs, compiled)
-    members = [*headers, *binary_members(plan, audited)]
+    members = [*headers, *binary_members(plan, compiled, audited)]
     for build in manifest["builds"]:
         members += c_project_members(plan, build, bool(headers))
     return members
@@ -69,7 +79,13 @@ def fallback_members(recipe: Recipe) -> list[WheelFile]:
         progress.note(f"package.python is {python}, so the fallback wheel goes without it")
         python = None
     own = own_files(recipe, recipe.folder / python if python else None)
-    return _under_package(recipe, python_members(recipe, release_manifest(recipe, own), own))
+    modules = (text for text in recipe.common.package.modules if not INPUT_REFERENCE.match(text))
+    own |= extensions.top_level_members(map(Inputs(recipe.file, {}).path, modules))
+    own = extensions.with_placeholders(recipe, own)
+    manifest, found = release_manifest(recipe, own), portable(recipe)
+    manifest["has_portable_bindings"] = found is not None
+    bindings = binding_members(found) if manifest["has_bindings"] else []
+    return _under_package(recipe, [*python_members(recipe, manifest, own), *bindings])
 
 
 def _under_package(recipe: Recipe, members: Iterable[WheelFile]) -> list[WheelFile]:
@@ -80,4 +96,7 @@ def _under_package(recipe: Recipe, members: Iterable[WheelFile]) -> list[WheelFi
                 f"{recipe.file}: two different files would be {recipe.import_name}/{member.name}",
                 hint="rename one, or leave it out of package.python, headers or data.",
             )
-    return [replace(by_name[name], name=f"{recipe.import_name}/{name}") for name in sorted(by_name)]
+    return [
+        replace(by_name[name], name=posixpath.normpath(f"{recipe.import_name}/{name}"))
+        for name in sorted(by_name)
+    ]

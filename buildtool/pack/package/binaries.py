@@ -1,6 +1,7 @@
 """The libraries and programs of a wheel, and what the loader must know before it opens one."""
 
 import mmap
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -8,6 +9,8 @@ from pathlib import Path, PurePosixPath
 from buildtool.audit.model import Audited
 from buildtool.base.errors import UsageError
 from buildtool.binary.read import read_binary
+from buildtool.compile.link.symbols import pdb_of
+from buildtool.compile.model import Compiled
 from buildtool.generate import hook
 from buildtool.loader.manifest import Build, File, GpuImage
 from buildtool.pack.archive import WheelFile
@@ -19,11 +22,14 @@ _PLAIN_FILE_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 _PLAIN_FOLDER = re.compile(r"[\w.+/-]*", re.ASCII)
 
 
-def binary_members(plan: Plan, audited: Audited) -> Iterator[WheelFile]:
+def binary_members(plan: Plan, compiled: Compiled, audited: Audited) -> Iterator[WheelFile]:
+    pdbs = {path.name: path for path in compiled.debug_files if plan.is_debug}
     for artifact in audited.artifacts:
         place = plan.binary_folder(artifact.cuda, artifact.place)
         yield WheelFile(place, artifact.path, artifact.kind.is_runnable)
-        if artifact.import_library and artifact.kind.is_shared and artifact.is_listed:
+        if pdb := pdbs.get(pdb_of(artifact.path).name):
+            yield WheelFile(posixpath.join(posixpath.dirname(place), pdb.name), pdb)
+        if artifact.import_library and artifact.kind.is_library and artifact.is_listed:
             place = plan.binary_folder(artifact.cuda, f"{artifact.name}.lib")
             yield WheelFile(place, artifact.import_library)
     for bundled in audited.bundled:
@@ -62,7 +68,7 @@ def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
         listed = artifact.kind.listed_in(plan.settings)
         lists_stubs = any(each.stubs for each in listed if each.name == artifact.name)
         files[artifact.place] = describe(artifact.place, lists_stubs)
-    libraries = {a.name: a.place for a in artifacts if a.kind.is_shared and a.is_listed}
+    libraries = {a.name: a.place for a in artifacts if a.kind.is_library and a.is_listed}
     return Build(
         cuda=major or 0,
         folder=plan.binary_folder(major),
@@ -70,6 +76,9 @@ def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
         files=files,
         libraries=libraries,
         executables={each.name: each.path.name for each in artifacts if each.kind.is_runnable},
+        extensions={
+            plan.recipe.module_of(each): plan.place_of(each) for each in plan.settings.extension
+        },
         link_arguments=c_projects.link_arguments(plan.platform, libraries),
     )
 

@@ -14,7 +14,7 @@ def library_paths(plan: Plan, audited: Audited) -> Mapping[str, tuple[str, ...]]
     """Each library's paths in the wheel: one for each CUDA major."""
     paths: dict[str, tuple[str, ...]] = {}
     for artifact in audited.artifacts:
-        if artifact.kind.is_shared and artifact.is_listed:
+        if artifact.kind.is_library and artifact.is_listed:
             path = f"{plan.recipe.import_name}/{plan.binary_folder(artifact.cuda, artifact.place)}"
             paths[artifact.name] = (*paths.get(artifact.name, ()), path)
     return paths

@@ -1,16 +1,18 @@
 """Writes down what the loader needs to know."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 
 from buildtool.audit.model import Audited
 from buildtool.base import platforms
 from buildtool.compile.model import Compiled
 from buildtool.loader.manifest import FORMAT, Manifest, PlatformRecord
 from buildtool.pack.archive import WheelFile
-from buildtool.pack.package import cuda, other_wheels, python_code
+from buildtool.pack.package import cuda, extensions, other_wheels, python_code
 from buildtool.pack.package.binaries import describe_build
 from buildtool.pack.package.cpu_features import required_features
 from buildtool.plan import Plan
+from buildtool.recipe.extensions import pythons_of
 from buildtool.recipe.model import Recipe
 
 
@@ -33,10 +35,19 @@ def release_manifest(recipe: Recipe, own: Mapping[str, WheelFile]) -> Manifest:
         cpu_features=[],
         cuda={},
         cuda_markers={},
-        submodules=python_code.submodules(own),
+        submodules=python_code.submodules(own) + ["api"] * python_code.has_bindings(recipe),
         has_own_init=python_code.OWN_INIT in own,
         own_dunders=python_code.own_dunders(own),
         has_data=any(each.package.data for each in recipe.by_platform.values()),
+        has_bindings=python_code.has_bindings(recipe),
+        has_portable_bindings=False,
+        extensions=extensions.module_names(recipe),
+        python=None,
+        pythons={
+            name: list(map(astuple, abis))
+            for name in recipe.by_platform
+            if (abis := pythons_of(recipe, name))
+        },
         wheels=[],
         cxx_runtime=None,
     )
@@ -47,6 +58,7 @@ def platform_manifest(
 ) -> Manifest:
     manifest = release_manifest(plan.recipe, own)
     manifest["platform"] = plan.platform.name
+    manifest["python"] = astuple(plan.python) if plan.python else None
     majors = sorted(plan.cuda_majors, key=lambda major: -(major or 0))
     manifest["builds"] = [describe_build(plan, audited, major) for major in majors]
     manifest["cpu_features"] = required_features(plan)

@@ -34,15 +34,20 @@ def own_files(recipe: Recipe, folder: Path | None) -> dict[str, WheelFile]:
             hint="name the folder whose content goes into the import package.",
         )
     found, has_data = {}, any(each.package.data for each in recipe.by_platform.values())
+    of_bindings = ("api", "_bindings") if has_bindings(recipe) else ()
     for member in user_members(folder):
         module = member.name.partition("/")[0].removesuffix(".py")
-        if module in (*loader_names(has_data), *_PRIVATE_NAMES):
+        if module in (*loader_names(has_data), *_PRIVATE_NAMES, *of_bindings):
             raise UsageError(
                 f"{member.origin}: the loader has the name '{module}'", hint="rename it."
             )
         name = OWN_INIT if member.name == "__init__.py" else member.name
         found[name] = replace(member, name=name)
     return found
+
+
+def has_bindings(recipe: Recipe) -> bool:
+    return bool(recipe.common.package.bindings)
 
 
 def submodules(own: Mapping[str, WheelFile]) -> list[str]:
@@ -54,7 +59,11 @@ def own_dunders(own: Mapping[str, WheelFile]) -> list[str]:
     """Every one that the code mentions, as `__init__.py` may take names from any submodule."""
     if OWN_INIT not in own:
         return []
-    sources = (member.read() for name, member in own.items() if name.endswith(".py"))
+    sources = (
+        member.read()
+        for name, member in own.items()
+        if name.endswith(".py") and not name.startswith("../")
+    )
     mentioned = {name.decode() for source in sources for name in _DUNDER.findall(source)}
     return sorted({"__annotations__", *mentioned})
 
@@ -70,6 +79,7 @@ def python_members(
     facade = render(
         "__init__.py",
         docstring=repr(docstring),
+        library_type="api._Library" if manifest["has_bindings"] else "ctypes.CDLL",
         own_names="".join(f"    {line}\n" for line in imports),
         optional=render("data_dir.py").decode() if manifest["has_data"] else "",
     )

@@ -13,7 +13,7 @@ from buildtool.base import cache, reads
 from buildtool.base.digests import text_digest
 from buildtool.base.reads import Read
 from buildtool.inputs import lock
-from buildtool.inputs.lock_file import LockedEnvironment, LockedFile, LockEntry
+from buildtool.inputs.lock_file import LockedEnvironment, LockedFile, LockedRequirement, LockEntry
 from buildtool.inputs.model import Inputs
 from buildtool.pack.provenance.model import ABSENT, DIGEST_LENGTH, Provenance
 from buildtool.pack.provenance.naming import ProjectPaths
@@ -82,6 +82,8 @@ def pin_of(entry: LockEntry) -> tuple[str, str]:
     """What a recipe asked for, and the hash or commit that the lock file answers with."""
     if isinstance(entry, LockedFile):
         return " ".join(filter(None, (entry.pypi, entry.platform, entry.kind))), entry.sha256
+    if isinstance(entry, LockedRequirement):
+        return " ".join((entry.requirement, entry.platform or "any", *entry.pythons)), entry.sha256
     if isinstance(entry, LockedEnvironment):
         return f"{', '.join(entry.conda)} for {entry.platform}", cache.digest(entry.packages)
     # The repository's address may be private, or a path on this machine.
@@ -101,7 +103,7 @@ def _absent_rivals(
 
 
 def _pins(plan: Plan) -> dict[str, str]:
-    return dict(map(pin_of, lock.pins_used(plan.recipe, plan.platform.name)))
+    return dict(map(pin_of, lock.pins_used(plan.recipe, plan.platform.name, plan.python)))
 
 
 def _patterns(settings: Settings) -> list[str]:
@@ -112,7 +114,11 @@ def _patterns(settings: Settings) -> list[str]:
 def _shipped_folders(plan: Plan | None, settings: Settings, inputs: Inputs) -> list[Path]:
     """The fallback wheel ships no headers, and no Python code that comes from an input."""
     named = filter(None, (settings.package.python, *(settings.package.headers if plan else ())))
-    usable = (text for text in named if plan or not INPUT_REFERENCE.match(text))
+    usable = (
+        text
+        for text in (*named, *settings.package.modules)
+        if plan or not INPUT_REFERENCE.match(text)
+    )
     return [path for text in usable for path in inputs.matches(text) if path.is_dir()]
 
 

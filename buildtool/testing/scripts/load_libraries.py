@@ -1,4 +1,4 @@
-"""Run by the target's Python: imports a package, and loads the libraries named after it."""
+"""Run by the target's Python: imports a package, its extension modules, and the named libraries."""
 
 import importlib
 import sys
@@ -7,5 +7,8 @@ package = importlib.import_module(sys.argv[1])
 try:
     for name in sys.argv[2:]:
         package.load(name)
+    # Wheels of earlier releases have no such list.
+    for name in getattr(getattr(package, "__buildtool__", None), "extension_names", list)():
+        importlib.import_module(name)
 except ImportError as error:
     sys.exit(f"{type(error).__name__}: {error}")

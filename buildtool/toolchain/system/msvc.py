@@ -21,6 +21,8 @@ _FOR_THE_LINKER: Mapping[str, Words] = {
     "-Wl,out-implib": ("-implib:{}",),
     "-shared": (),
     "-s": (),
+    "-Wl,build-id": (),
+    "-Wl,pdb": ("-debug", "-opt:ref", "-pdb:{}", "-pdbaltpath:%_PDB%"),
     "-fopenmp": (),
 }
 
@@ -32,12 +34,15 @@ class MsvcToolchain(Installed):
 
     def compiler(self, *, is_cxx: bool) -> Compiler:
         program = (*self.launcher, *(self.cxx if is_cxx else self.cc))
-        return Compiler(program, replacements=(("-fopenmp ", ("-openmp",)),))
+        return Compiler(program, replacements=(("-fopenmp ", ("-openmp",)), ("-fwrapv ", ())))
 
     def release_flags(self, *, is_cxx: bool, is_program: bool) -> list[str]:
         # Python brings the DLL of Microsoft's runtime for libraries, but not for programs.
         runtime = "-MT" if is_program else "-MD"
         return ["-nologo", "-O2", runtime, "-utf-8", "-Brepro", "-DNDEBUG", *["-EHsc"] * is_cxx]
+
+    def debug_flags(self, *, is_optimized: bool) -> list[str]:
+        return ["-Z7", *([] if is_optimized else ["-Od", "-UNDEBUG"])]
 
     def file_flags(self, source: Path, output: Path, *, is_cxx: bool) -> list[Argument]:
         words = ("-c", f"-T{'p' if is_cxx else 'c'}{source}", f"-Fo{output}")

@@ -18,7 +18,7 @@ def _linker(names: str) -> frozenset[str]:
 _ELF_ONLY = _linker(
     """
     soname rpath-link z hash-style Bsymbolic Bsymbolic-functions export-dynamic no-export-dynamic
-    eh-frame-hdr no-eh-frame-hdr enable-new-dtags disable-new-dtags build-id emit-relocs
+    eh-frame-hdr no-eh-frame-hdr enable-new-dtags disable-new-dtags emit-relocs
     allow-shlib-undefined no-allow-shlib-undefined undefined-version no-undefined-version
     dynamic-linker dynamic-list dynamic-list-data compress-debug-sections relax no-relax
     export-dynamic-symbol pack-dyn-relocs
@@ -36,7 +36,7 @@ _PE_ONLY = _linker(
     disable-auto-image-base enable-runtime-pseudo-reloc enable-stdcall-fixup add-stdcall-alias
     no-insert-timestamp insert-timestamp no-seh file-alignment section-alignment
     disable-runtime-pseudo-reloc enable-runtime-pseudo-reloc-v2 disable-stdcall-fixup
-    enable-reloc-section
+    enable-reloc-section pdb
     """
 )
 _MACHO_ONLY = _linker(

@@ -30,6 +30,7 @@ _TRANSLATED: Mapping[str, Words] = {
             *("exported_symbols_list", "unexported_symbols_list", "exported_symbol", "Map"),
             *("unexported_symbol", "single_module", "bind_at_load", "no_fixup_chains"),
             *("no_warn_duplicate_libraries", "oso_prefix", "no_deduplicate", "twolevel_namespace"),
+            "build-id",  # Every file gets a UUID anyway.
         )
     },
 }

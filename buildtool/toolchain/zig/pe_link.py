@@ -25,6 +25,8 @@ _TRANSLATED: Mapping[str, Words] = {
     "-Wl,subsystem": ("-subsystem:{}",),
     "-Wl,out-implib": ("-implib:{}",),
     "-Wl,output-def": ("-output-def:{}",),
+    "-Wl,build-id": ("-build-id",),
+    "-Wl,pdb": ("-debug:full,nodwarf,nosymtab", "-pdb:{}", "-pdbaltpath:%_PDB%"),
     "-Wl,Map": ("-lldmap:{}",),
     "-Wl,e": ("-entry:{}",),
     "-Wl,u": ("-includeoptional:{}",),
@@ -107,6 +109,8 @@ def _link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.F
     words = [*_DEFAULTS, f"-machine:{_MACHINES[platform.arch]}", f"-out:{job.output}"]
     if "-Wl,out-implib" in options:
         words.remove("-noimplib")
+    if options & {"-Wl,build-id", "-Wl,pdb"}:
+        words.remove("-build-id:no")
     start = runtime.unicode_start if "-municode" in options else runtime.start
     if options & {"-shared", "-mdll"}:
         words += ("-dll", "-entry:DllMainCRTStartup")

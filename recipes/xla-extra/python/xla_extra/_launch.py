@@ -10,7 +10,7 @@ import numpy as np
 from . import _dlpack, cuda
 from ._arrays import TYPE_NUMBERS, Array, Spec, address, dense
 from ._dlpack import CUDA, HOST, Memory
-from ._native import Call, Shape, check, library
+from ._native import api, check, library, shape_of
 from .cuda import DeviceArray
 
 # In the order of xla_extra_kernel.
@@ -66,14 +66,14 @@ def seed(value: Any, x: Operand) -> Operand:
 
 
 @functools.lru_cache(maxsize=256)
-def describe(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], axes: int) -> Call:
+def describe(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], axes: int) -> object:
     if dtype not in _FLOATS:
         raise TypeError(f"{name} takes float32 or float64, not {dtype}")
-    return Call(_NAMES.index(name), Shape.of(TYPE_NUMBERS[dtype.name], shape), axes)
+    return api.xla_extra_call(_NAMES.index(name), shape_of(TYPE_NUMBERS[dtype.name], shape), axes)
 
 
 def run(
-    call: Call, inputs: list[Operand], shape: tuple[int, ...], device: str | None
+    call: object, inputs: list[Operand], shape: tuple[int, ...], device: str | None
 ) -> Array | DeviceArray:
     """Applies the kernel to [x], or its gradient to [x, dy]. The result is where x is."""
     x = inputs[0]
@@ -89,7 +89,7 @@ def run(
     return output.numpy() if isinstance(x, np.ndarray) else output
 
 
-def run_into(call: Call, x: Operand, out: Array | DeviceArray, device: str | None) -> None:
+def run_into(call: object, x: Operand, out: Array | DeviceArray, device: str | None) -> None:
     Spec(out.shape, x.dtype).check(out.shape, out.dtype, "out")
     if isinstance(out, np.ndarray):
         out[...] = np.asarray(run(call, [x], out.shape, device))
@@ -101,7 +101,7 @@ def run_into(call: Call, x: Operand, out: Array | DeviceArray, device: str | Non
         _run_on_gpu(call, [x], out, gpu)
 
 
-def _run_on_gpu(call: Call, inputs: list[Operand], output: DeviceArray, device: int) -> None:
+def _run_on_gpu(call: object, inputs: list[Operand], output: DeviceArray, device: int) -> None:
     gpu = cuda._gpu(device)
     held = [cuda.put(each, device) if isinstance(each, np.ndarray) else each for each in inputs]
     for each in held:

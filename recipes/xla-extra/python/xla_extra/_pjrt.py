@@ -1,10 +1,9 @@
 """A client's backend: the C library over a PJRT plugin."""
 
 import os
-import struct
 import zlib
 from collections.abc import Mapping, Sequence
-from ctypes import byref, c_char, c_size_t, c_void_p
+from ctypes import byref, c_size_t, c_void_p
 from itertools import starmap
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from ._arrays import TYPE_NUMBERS, Array, Spec, address, dtype_named, type_number
 from ._dlpack import CUDA, HOST, Memory
-from ._native import Option, Owned, Receiver, Shape, check, library, result_of
+from ._native import Owned, api, check, library, result_of, shape_of
 
 _TYPE_NAMES = {number: name for name, number in TYPE_NUMBERS.items()}
 
@@ -21,7 +20,9 @@ class Backend:
     def __init__(self, plugin: str, device: int, options: Mapping[str, object]) -> None:
         # Otherwise XLA prints a page about its own start.
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
-        settings = (Option * len(options))(*(_option(*each) for each in options.items()))
+        settings = (api.xla_extra_option * len(options))(
+            *(_option(*each) for each in options.items())
+        )
         opened = result_of(library.client_open, os.fsencode(plugin), settings, len(settings))
         self._client, self._device = Owned(opened, library.client_free), device
         self.description = os.path.basename(plugin)
@@ -42,9 +43,7 @@ class Backend:
 
     def serialize(self, program: Owned) -> bytes:
         received: list[bytes] = []
-        receive = Receiver(
-            lambda _, at, size: received.append((c_char * size).from_address(at).raw)
-        )
+        receive = api.xla_extra_serialize_receive(lambda _, at, size: received.append(at[:size]))
         check(library.serialize(program, receive, None))
         if not received:
             raise MemoryError("there is no room for a copy of the executable")
@@ -55,12 +54,12 @@ class Backend:
         return Owned(loaded, library.executable_free)
 
     def view(self, memory: Memory) -> Owned:
-        shape = Shape.of(type_number(memory.dtype), memory.shape)
+        shape = shape_of(type_number(memory.dtype), memory.shape)
         buffer = result_of(library.buffer_view, self._client, self._device, shape, memory.address)
         return Owned(buffer, library.buffer_free, keeps=memory.owner)
 
     def upload(self, array: Array) -> Owned:
-        shape = Shape.of(type_number(array.dtype), array.shape)
+        shape = shape_of(type_number(array.dtype), array.shape)
         arguments = (self._client, self._device, shape, address(array))
         return Owned(result_of(library.buffer_from_host, *arguments), library.buffer_free)
 
@@ -98,8 +97,8 @@ def _build_of(plugin: str) -> str:
         return name
 
 
-def _addresses(arrays: list[Array]) -> bytes:
-    return struct.pack("P" * len(arrays), *map(address, arrays))
+def _addresses(arrays: list[Array]) -> object:
+    return (c_void_p * len(arrays))(*map(address, arrays))
 
 
 def _specs(read: Any, program: Owned) -> tuple[Spec, ...]:
@@ -111,12 +110,14 @@ def _specs(read: Any, program: Owned) -> tuple[Spec, ...]:
     )
 
 
-def _option(name: str, value: object) -> Option:
+def _option(name: str, value: object) -> Any:
     """The numbers are those of xla_extra_option_kind."""
     if isinstance(value, str):
-        return Option(name.encode(), 0, text=value.encode())
+        return api.xla_extra_option(name.encode(), 0, text=value.encode())
     if isinstance(value, int):
-        return Option(name.encode(), 2 if isinstance(value, bool) else 1, integer=value)
+        return api.xla_extra_option(
+            name.encode(), 2 if isinstance(value, bool) else 1, integer=value
+        )
     if isinstance(value, float):
-        return Option(name.encode(), 3, real=value)
+        return api.xla_extra_option(name.encode(), 3, real=value)
     raise TypeError(f"the option {name!r} must be a str, int, bool or float, not {value!r}")

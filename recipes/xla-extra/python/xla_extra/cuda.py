@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _dlpack
 from ._arrays import Array, Spec, address, dense, type_number
 from ._lending import Lender
-from ._native import CudaDevice, Owned, check, library, result_of
+from ._native import Owned, api, check, library, result_of
 
 __all__ = ["Device", "DeviceArray", "devices", "put"]
 
@@ -25,12 +25,14 @@ class Device(NamedTuple):
 
 def devices() -> list[Device]:
     """The GPUs, in the driver's order. Raises `CudaError` if there is no driver."""
-    count, each, found = ctypes.c_int(), CudaDevice(), []
+    count, each, found = ctypes.c_int(), api.xla_extra_cuda_device(), []
     check(library.cuda_device_count(ctypes.byref(count)))
     for index in range(count.value):
         check(library.cuda_describe(index, ctypes.byref(each)))
         name = each.name.decode(errors="replace")
-        found.append(Device(name, (each.major, each.minor), each.memory))
+        found.append(
+            Device(name, (each.capability_major, each.capability_minor), each.memory_bytes)
+        )
     return found
 
 

@@ -1,0 +1,83 @@
+"""The builds of CPython that an extension module can be compiled for."""
+
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from buildtool.base.errors import UsageError
+from buildtool.base.platforms import Platform
+from buildtool.base.wheel_tag import WheelTag
+
+OLDEST_MINOR = 9
+# Those whose headers `inputs/pins/conda.toml` has. For Linux it has a further one.
+_PINNED = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t")
+_ONLY_ON_LINUX = ("3.15",)
+_FIRST_RELEASES = {("win", "aarch64"): 11}
+_FIRST_FREE_THREADED = 13
+
+
+@dataclass(frozen=True, order=True)
+class PythonAbi:
+    minor: int
+    is_free_threaded: bool = False
+    is_stable: bool = False
+    """Whether it is the stable ABI, which later versions have too unless they are free-threaded."""
+
+    def __str__(self) -> str:
+        return self.version + "+" * self.is_stable
+
+    @property
+    def version(self) -> str:
+        """As recipes write it, such as "3.12" or "3.14t"."""
+        return f"3.{self.minor}{'t' * self.is_free_threaded}"
+
+    def tag(self, platforms: tuple[str, ...]) -> WheelTag:
+        python = f"cp3{self.minor}"
+        abi = "abi3" if self.is_stable else python + "t" * self.is_free_threaded
+        return WheelTag(platforms, python, abi)
+
+    def serves(self, other: "PythonAbi") -> bool:
+        """Whether a module that was built for this ABI works in that interpreter."""
+        fits = other.minor >= self.minor if self.is_stable else other.minor == self.minor
+        return fits and other.is_free_threaded == self.is_free_threaded
+
+
+def parse(version: str) -> PythonAbi | None:
+    """Reads "3.12" or "3.14t". Returns `None` for what is no such build of CPython."""
+    found = re.fullmatch(r"3\.([1-9][0-9]?)(t?)", version.strip().lower())
+    if not found or (found[2] and int(found[1]) < _FIRST_FREE_THREADED):
+        return None
+    return PythonAbi(int(found[1]), bool(found[2]))
+
+
+def named(version: str) -> PythonAbi:
+    """The same for what a user has typed."""
+    if (abi := parse(version)) is None or abi.minor < OLDEST_MINOR:
+        raise UsageError(
+            f"{version!r} is not a minor version of Python, from 3.{OLDEST_MINOR} on",
+            hint="write it like 3.12, or 3.14t for a free-threaded one.",
+        )
+    return abi
+
+
+def of_wheel(filename: str) -> PythonAbi | None:
+    """Returns `None` for a wheel that is not tied to CPython."""
+    found = re.search(r"-cp3(\d\d?)-(?:(abi3)|cp3\1(t?))-[^-]+$", filename)
+    return found and PythonAbi(int(found[1]), bool(found[3]), bool(found[2]))
+
+
+def running() -> PythonAbi:
+    return PythonAbi(sys.version_info.minor, bool(sysconfig.get_config_var("Py_GIL_DISABLED")))
+
+
+def supported(platform: Platform) -> list[PythonAbi]:
+    """The interpreters that any machine can build this platform's modules for."""
+    versions = (*_PINNED, *(_ONLY_ON_LINUX if platform.system == "linux" else ()))
+    first = _FIRST_RELEASES.get((platform.system, platform.arch), OLDEST_MINOR)
+    return [each for each in filter(None, map(parse, versions)) if each.minor >= first]
+
+
+def listed(abis: Iterable[PythonAbi]) -> str:
+    return ", ".join(map(str, abis))

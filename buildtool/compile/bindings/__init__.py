@@ -1,0 +1,1 @@
+"""Typed bindings from C headers. `step` is the entry."""

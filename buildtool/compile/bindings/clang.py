@@ -1,0 +1,48 @@
+"""Runs the embedded clang on a platform's view of some headers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.base import cache, process, reads
+from buildtool.base.platforms import Platform
+from buildtool.freshness import tracer
+from buildtool.toolchain import choice, flags
+from buildtool.toolchain.flags import Argument
+
+PROBE = "probe.c"
+
+_PREPROCESSING = ("-D", "-U", "-include", "-imacros", *flags.HEADER_DIR_OPTIONS)
+_LAYOUT = ("-fshort-", "-fpack-", "-fsigned-", "-funsigned-", "-fms-", "-mms-", "-mno-ms-")
+
+
+@dataclass(frozen=True)
+class HeaderCompiler:
+    platform: Platform
+    headers: Sequence[Path]
+    given: Sequence[Argument]
+    """Only those of these flags count that can change what the headers mean."""
+
+    def run(self, *options: str, code: str = "", check: bool = True) -> process.Finished:
+        """Compiles `code` as the file `PROBE`, after the headers."""
+        toolchain = choice.embedded(self.platform)
+        words = [word for header in self.headers for word in ("-include", str(header))]
+        words += (f"-I{header.parent}" for header in self.headers)
+        own = (a for a in self.given if a.option in _PREPROCESSING or a.option.startswith(_LAYOUT))
+        every = [*own, *flags.parse([*words, "-w", "-ferror-limit=0", *options, PROBE])]
+        program, command = toolchain.compiler(is_cxx=False).command(every)
+        with reads.recording() as recording, cache.scratch() as work:
+            (work / PROBE).write_text(code, "utf-8")
+            with tracer.traced(tracer.new_trace()):
+                finished = process.run(
+                    [*program, *command],
+                    what="reading the headers of package.bindings",
+                    cwd=work,
+                    env=toolchain.environment,
+                    hint="they have to compile as C, in the order given, with the include-dirs and"
+                    " cflags of the recipe's libraries.",
+                    check=check,
+                    is_logged=False,
+                )
+        reads.replay(recording.reads, is_complete=recording.is_complete)
+        return finished

@@ -1,0 +1,78 @@
+"""Reads the global variables of an LLVM module in text form, with their debug information."""
+
+import ctypes
+import re
+import struct
+
+from buildtool.compile.bindings.model import CType
+
+MetadataNode = dict[str, str]
+"""Its fields as they are written. `class` is its kind, and `id` its number."""
+
+_METADATA = re.compile(r"(?m)^(!\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$")
+_FIELD = re.compile(r'(\w+): (?:"([^"]*)"|([^,]*))')
+_GLOBAL = re.compile(
+    r'(?m)^@([\w.]+) = .*?\b(?:constant|global) (?:\[\d+ x i8\]|\S+) (c"[^"]*"|[^,\n]*)(.*)'
+)
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self._nodes = {found[1]: (found[2], found[3]) for found in _METADATA.finditer(text)}
+        self._globals = {found[1]: (found[2], found[3]) for found in _GLOBAL.finditer(text)}
+
+    def node(self, reference: str | None) -> MetadataNode | None:
+        """`None` stands for `void`."""
+        if reference not in self._nodes:
+            return None
+        kind, body = self._nodes[reference]
+        fields = {name: text or word for name, text, word in _FIELD.findall(body)}
+        return {**fields, "class": kind, "id": reference}
+
+    def items(self, reference: str | None) -> list[MetadataNode | None]:
+        body = self._nodes.get(reference or "", ("", ""))[1]
+        return [self.node(each) for each in body.split(", ") if each]
+
+    def base(self, node: MetadataNode | None) -> MetadataNode | None:
+        return self.node(node.get("baseType")) if node else None
+
+    def type_of(self, variable: str) -> MetadataNode | None:
+        attached = re.search(r"!dbg (!\d+)", self._globals.get(variable, ("", ""))[1])
+        expression = self.node(attached and attached[1]) or {}
+        return self.node((self.node(expression.get("var")) or {}).get("type"))
+
+    def value_of(self, variable: str, meaning: CType) -> int | float | bytes | None:
+        """Returns `None` for anything but a number or a string."""
+        written = self._globals.get(variable, ("", ""))[0]
+        scalar = meaning[2] if isinstance(meaning, tuple) and meaning[0] == "enum" else meaning
+        if scalar in ("c_char_p", ("pointer", "c_char", False)):
+            return self._string(written.removeprefix("@"))
+        if scalar in ("c_float", "c_double"):
+            real = _real(written)
+            # The decimal form of a float has only the digits that tell it from its neighbours.
+            return ctypes.c_float(real).value if real and scalar == "c_float" else real
+        if not (isinstance(scalar, str) and re.fullmatch(r"-?\d+", written)):
+            return None
+        bits = re.fullmatch(r"c_uint(\d+)", scalar)
+        return int(written) % (1 << int(bits[1])) if bits else int(written)
+
+    def _string(self, variable: str) -> bytes | None:
+        written = self._globals.get(variable, ("", ""))[0]
+        if written == "zeroinitializer" and variable.startswith(".str"):
+            return b""
+        if not written.startswith('c"'):
+            return None
+        escaped = re.sub(r"\\([0-9A-F]{2})|\\\\", lambda m: rf"\x{m[1] or '5c'}", written[2:-1])
+        return escaped.encode().decode("unicode_escape").encode("latin-1").removesuffix(b"\0")
+
+
+def _real(written: str) -> float | None:
+    """A value with no short decimal form is written as the bits of a float or a double."""
+    if bits := re.fullmatch(r"f?0x([0-9A-F]{1,16})", written):
+        is_single = written.startswith("f") and len(bits[1]) == 8
+        data = int(bits[1], 16).to_bytes(4 if is_single else 8, "big")
+        return float(struct.unpack(">f" if is_single else ">d", data)[0])
+    try:
+        return float(written.replace("qnan", "nan"))
+    except ValueError:
+        return None

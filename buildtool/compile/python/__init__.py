@@ -1,0 +1,1 @@
+"""What compiling an extension module adds: Python's headers, Cython, and a stand-in interpreter."""

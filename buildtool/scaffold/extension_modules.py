@@ -1,0 +1,249 @@
+"""Recognises a Python project with extension modules, whichever tool it is built with."""
+
+import glob
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from buildtool.base import python_abi
+from buildtool.scaffold import loose_files, python_metadata, setup_py
+from buildtool.scaffold.draft import Draft, Project, Table
+from buildtool.scaffold.setup_py import texts
+
+_DEFINITION = re.compile(r"\b(?:PyInit_|(?:PYBIND11|NB)_MODULE\s*\(\s*)(\w+)")
+_BACKENDS = {"cmake": ("scikit_build", "buildtool"), "meson": ("mesonpy", "buildtool")}
+_PACKAGE_HOMES = (".", "src", "python", "lib")
+_REQUIRED_BY = {
+    "pybind11": r"pybind11[/_]",
+    "nanobind": r"nanobind[/_]",
+    "numpy": r"""[<"]numpy/|cimport numpy""",
+}
+
+
+def recognised(draft: Draft | None, project: Project) -> Draft | None:
+    """Returns `draft` itself unless the project's point is its extension modules.
+
+    Many a C library has optional bindings, and is still to be built as a library.
+    """
+    pyproject, setup = python_metadata.pyproject_of(project), setup_py.read(project)
+    backend = str(python_metadata.at(pyproject, "build-system", "build-backend"))
+    is_library = draft is not None and draft.system != "sources"
+    if (
+        draft
+        and draft.modules
+        and (backend.startswith(_BACKENDS[draft.system]) or project.has("setup.py") or draft.doubts)
+    ):
+        found = _of_build_system(draft, project, pyproject)
+    elif (is_library and not project.has("PKG-INFO")) or not (
+        found := _of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
+    ):
+        return draft
+    has_limited_api = "limited-api" in found.extensions[0]
+    build = {**found.build, **({} if has_limited_api else {"fallback": False})}
+    if missing := _missing_requirements(project, pyproject):
+        build["requires"] = missing
+    modules = {str(each["module"]) for each in found.extensions}
+    found = replace(found, build=build, python_modules=_own_modules(project, setup, modules))
+    return python_metadata.with_metadata(found, project, pyproject, setup)
+
+
+def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) -> Draft:
+    settings = python_metadata.at(pyproject, "tool", "scikit-build") or {}
+    packages, guesses = [path.name for path in _packages(project)], []
+    above = texts(python_metadata.at(settings, "wheel", "install-dir"))
+    stated = re.fullmatch(r"cp3(\d+)", str(python_metadata.at(settings, "wheel", "py-api")))
+    name = str(python_metadata.at(pyproject, "project", "name")).lower().replace("-", "_")
+    limited = next(filter(None, (each.limited_api for each in draft.modules)), "")
+    tables = []
+    for module in draft.modules:
+        folder = (module.folder or "").replace("${SKBUILD_PROJECT_NAME}", name)
+        if module.folder is None or not re.fullmatch(r"[\w./]*", folder):
+            folder = packages[0] if len(packages) == 1 and not above else ""
+            guesses.append(f"that {module.name} belongs in {folder or 'no package'}")
+        path = posixpath.normpath(posixpath.join(*above, folder, module.name))
+        tables.append(
+            _table(path.strip("/").replace("/", "."), f"3.{stated[1]}" if stated else limited)
+        )
+    defined = python_metadata.at(settings, "cmake", "define")
+    options = {
+        k: v
+        for k, v in (defined if isinstance(defined, dict) else {}).items()
+        if isinstance(v, str | bool)
+    }
+    earlier = draft.build.get("options")
+    options = {**(earlier if isinstance(earlier, dict) else {}), **options}
+    build = {**draft.build, **({"options": options} if options else {})}
+    # The libraries that the modules need are linked into them, or bundled.
+    return replace(
+        draft,
+        libraries=(),
+        extensions=_distinct(tables),
+        build=build,
+        doubts=(),
+        guesses=tuple(guesses),
+    )
+
+
+def _of_setuptools(
+    project: Project, setup: setup_py.Setup, pyproject: dict[str, Any]
+) -> Draft | None:
+    listed = python_metadata.at(pyproject, "tool", "setuptools", "ext-modules")
+    declared = [
+        {str(key).replace("-", "_"): value for key, value in each.items()}
+        for each in (listed if isinstance(listed, list) else ())
+        if isinstance(each, dict)
+    ]
+    tables, doubts = list[Table](), list[str]()
+    version = python_metadata.version_of(project, pyproject, setup)
+    for given in (*declared, *setup.extensions):
+        name, sources = given.get("name"), _sources(project, texts(given.get("sources")))
+        if not isinstance(name, str) or not _defines_module(project, sources):
+            continue
+        flags = [
+            *_macros(given.get("define_macros"), version),
+            *(f"-U{m}" for m in texts(given.get("undef_macros"))),
+        ]
+        flags += (each for each in texts(given.get("extra_compile_args")) if each.startswith("-"))
+        limit = next(
+            filter(None, (re.match(r"-DPy_LIMITED_API=0x0?3(\w\w)", f) for f in flags)), None
+        )
+        in_cxx = [each for each in flags if each.startswith("-std=") and "++" in each]
+        in_cxx += [f"-std=c++{given['cxx_std']}"] if given.get("cxx_std") else []
+        folders = (each for each in texts(given.get("include_dirs")) if _is_inside(project, each))
+        is_cxx = str(given.get("language")).lower() == "c++" and any(
+            s.endswith(".pyx") for s in sources
+        )
+        table: Table = {
+            **_table(name, f"3.{max(int(limit[1], 16), python_abi.OLDEST_MINOR)}" if limit else ""),
+            "sources": tuple(map(glob.escape, sources)),
+            "include-dirs": tuple(map(glob.escape, folders)),
+            "cflags": tuple(f for f in flags if f not in in_cxx and "Py_LIMITED_API" not in f),
+            "cxxflags": tuple(in_cxx),
+            "cythonflags": ("--cplus",) * is_cxx,
+        }
+        tables.append(table)
+        unknown = (
+            k
+            for k in ("sources", "extra_compile_args")
+            if k in given and texts(given[k]) != given[k]
+        )
+        if keys := [
+            *unknown,
+            *(k for k in ("libraries", "extra_objects") if given.get(k, []) != []),
+        ]:
+            doubts.append(f"compare the recipe with the {', '.join(keys)} of {name} in setup.py.")
+    if not tables:
+        return None
+    guess = "the sources and flags, from setup.py, which was read and not run"
+    guesses = (guess,) * bool(setup.extensions)
+    return Draft("sources", (), extensions=_distinct(tables), doubts=tuple(doubts), guesses=guesses)
+
+
+def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
+    """One module gets all the sources. Of several, each gets the file that defines it."""
+    if draft and draft.system != "sources":
+        return None
+    in_cython = project.with_suffix(".pyx")
+    stems = {path.with_suffix("") for path in in_cython}
+    native = [
+        p
+        for p in project.with_suffix(*loose_files.SOURCE_SUFFIXES)
+        if p.with_suffix("") not in stems
+    ]
+    defined = {path: path.stem for path in in_cython}
+    defined |= {p: found[1] for p in native if (found := _DEFINITION.search(project.read(p)))}
+    headers = dict.fromkeys(
+        str(p.parent) for p in project.with_suffix(*loose_files.HEADER_SUFFIXES)
+    )
+    packages, tables = _packages(project), list[Table]()
+    for path, name in defined.items():
+        home = next((p for p in packages if path.is_relative_to(p)), None)
+        folders = (
+            path.parent.relative_to(home.parent).parts if home else [p.name for p in packages[:1]]
+        )
+        sources = [path, *(each for each in native if each not in defined)]
+        own = {"sources": tuple(glob.escape(str(each)) for each in sources)}
+        own["include-dirs"] = tuple(map(glob.escape, headers))
+        tables.append({**_table(".".join((*folders, name)), ""), **own})
+    guess = "each module's sources and package, from where its files lie"
+    return Draft("sources", (), extensions=_distinct(tables), guesses=(guess,)) if tables else None
+
+
+def _table(module: str, limited_api: str) -> Table:
+    abi = python_abi.parse(limited_api)
+    stable = {"limited-api": f"3.{max(abi.minor, python_abi.OLDEST_MINOR)}"} if abi else {}
+    return {"name": module, "module": module, **stable}
+
+
+def _distinct(tables: Sequence[Table]) -> tuple[Table, ...]:
+    """A build file may define a module in several branches. A wheel has one tag for all."""
+    limits = {str(each.get("limited-api")) for each in tables}
+    kept = {str(each["module"]): each for each in reversed(tables)}.values()
+    return tuple(
+        {key: value for key, value in each.items() if key != "limited-api" or len(limits) == 1}
+        for each in reversed(kept)
+    )
+
+
+def _sources(project: Project, listed: Sequence[str]) -> list[str]:
+    """An sdist may list Cython's output, which suits only the Pythons of its day."""
+    in_cython = (f"{posixpath.splitext(each)[0]}.pyx" for each in listed)
+    chosen = (
+        pyx if project.has(pyx) else each for each, pyx in zip(listed, in_cython, strict=True)
+    )
+    return [each for each in chosen if _is_inside(project, each)]
+
+
+def _is_inside(project: Project, name: str) -> bool:
+    is_relative = not posixpath.normpath(name).startswith(("/", "..")) and "\0" not in name
+    return is_relative and posixpath.exists(project.folder / name)
+
+
+def _defines_module(project: Project, sources: Sequence[str]) -> bool:
+    """Some projects have setuptools build a plain library, and open it with ctypes."""
+    code = project.read(*map(PurePosixPath, sources))
+    return any(each.endswith(".pyx") for each in sources) or bool(
+        _DEFINITION.search(code) or re.search(r"\bPyModule_Create\b|\bPyModuleDef\b", code)
+    )
+
+
+def _macros(listed: object, version: str) -> Iterator[str]:
+    for pair in listed if isinstance(listed, list) else ():
+        if isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str):
+            value = version if pair[1] is None and "VERSION" in pair[0] else pair[1]
+            yield f"-D{pair[0]}" if value is None else f"-D{pair[0]}={value}"
+
+
+def _packages(project: Project) -> list[PurePosixPath]:
+    folders = (path.parent for path in project.named("__init__.py"))
+    return [
+        folder
+        for folder in folders
+        if folder.name.isidentifier()
+        and str(folder.parent) in _PACKAGE_HOMES
+        and not (folder.parent.name and project.has(f"{folder.parent}/__init__.py"))
+    ]
+
+
+def _own_modules(project: Project, setup: setup_py.Setup, extensions: set[str]) -> tuple[str, ...]:
+    stated = {name.partition(".")[0] for name in texts(setup.arguments.get("packages"))}
+    packages = [each for each in _packages(project) if not stated or each.name in stated]
+    names = [f"{name}.py" for name in texts(setup.arguments.get("py_modules"))]
+    names += (f"{name}.pyi" for name in extensions)
+    files = (path for path in project.named(*names) if str(path.parent) in _PACKAGE_HOMES)
+    return tuple(map(str, (*packages, *files)))
+
+
+def _missing_requirements(project: Project, pyproject: dict[str, Any]) -> list[str]:
+    """Returns the whole list if pyproject.toml lacks something that the code uses."""
+    stated = texts(python_metadata.at(pyproject, "build-system", "requires"))
+    suffixes = (*loose_files.SOURCE_SUFFIXES, *loose_files.HEADER_SUFFIXES, ".pyx")
+    code = project.read(*project.with_suffix(*suffixes))
+    used = [name for name, pattern in _REQUIRED_BY.items() if re.search(pattern, code)]
+    used += ["cython"] * bool(project.with_suffix(".pyx"))
+    own = {part for path in project.paths for part in path.parts[:-1]} - {"numpy", "cython"}
+    missing = [n for n in used if n not in own and not any(n in each.lower() for each in stated)]
+    return [*stated, *missing] if missing else []
