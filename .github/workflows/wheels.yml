@@ -90,6 +90,13 @@ jobs:
           restore-keys: buildtool-${{ matrix.project }}-${{ matrix.platform }}-
           # A release takes nothing from a cache, which other runs can write to.
           lookup-only: ${{ startsWith(github.ref, 'refs/tags/') }}
+      - name: Install the emulator, for the programs that the build runs
+        if: matrix.build-apt != ''
+        env:
+          PACKAGES: ${{ matrix.build-apt }}
+        run: |
+          sudo apt-get update
+          xargs sudo apt-get install --yes --no-install-recommends -- <<< "$PACKAGES"
       - name: Build
         env:
           BUILDTOOL_CACHE_DIR: ${{ runner.temp }}/cache

@@ -3,7 +3,7 @@
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from buildtool.base.errors import UsageError
@@ -37,6 +37,10 @@ class PythonAbi:
         python = f"cp3{self.minor}"
         abi = "abi3" if self.is_stable else python + "t" * self.is_free_threaded
         return WheelTag(platforms, python, abi)
+
+    def is_in(self, versions: Container[str]) -> bool:
+        """Whether a `SpecifierSet` allows some release of this version."""
+        return any(f"3.{self.minor}.{patch}" in versions for patch in (0, 99))
 
     def serves(self, other: "PythonAbi") -> bool:
         """Whether a module that was built for this ABI works in that interpreter."""

@@ -88,7 +88,7 @@ def _allowed(recipe: Recipe, abis: list[PythonAbi]) -> list[PythonAbi]:
         raise UsageError(
             f"{recipe.file}: project.requires-python: {error}", hint='write it like ">=3.10".'
         ) from None
-    return [e for e in abis if any(f"3.{e.minor}.{patch}" in allowed for patch in (0, 99))]
+    return [each for each in abis if each.is_in(allowed)]
 
 
 def _version(text: str, place: Place) -> PythonAbi:

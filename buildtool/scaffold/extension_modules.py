@@ -37,10 +37,13 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
         and (backend.startswith(_BACKENDS[draft.system]) or project.has("setup.py") or draft.doubts)
     ):
         found = _of_build_system(draft, project, pyproject)
-    elif (is_library and not project.has("PKG-INFO")) or not (
-        found := _of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
-    ):
-        return draft
+    else:
+        if is_library and not project.has("PKG-INFO"):
+            return draft
+        other = _of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
+        if other is None:
+            return draft
+        found = other
     has_limited_api = "limited-api" in found.extensions[0]
     build = {**found.build, **({} if has_limited_api else {"fallback": False})}
     if missing := _missing_requirements(project, pyproject):

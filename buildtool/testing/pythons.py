@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pip
+from packaging.specifiers import SpecifierSet
 
 from buildtool.base import cache, files, platforms, python_abi
 from buildtool.base.errors import UnsupportedError
@@ -68,13 +69,19 @@ def has_python(platform: Platform) -> bool:
     return platform.run.conda_python or platform == platforms.host()
 
 
-def version_for(abi: python_abi.PythonAbi, platform: Platform, asked: str | None) -> str | None:
-    """The Python in which to test extension modules, or `None` if this machine can get none."""
+def version_for(
+    abi: python_abi.PythonAbi, allowed: SpecifierSet, platform: Platform, asked: str | None
+) -> str | None:
+    """The Python in which to test extension modules, or `None` if this machine can get none.
+
+    `allowed` is the wheel's `requires-python`.
+    """
     running = python_abi.running() if platform == platforms.host() else None
-    wishes = (python_abi.parse(asked or ""), running, python_abi.parse(DEFAULT_VERSION), abi)
-    for each in (each for each in wishes if each and abi.serves(each)):
+    first = (python_abi.parse(asked or ""), running, python_abi.parse(DEFAULT_VERSION))
+    for each in filter(None, (*first, *python_abi.supported(platform))):
         is_pinned = pins.conda_packages(conda_specs(each), platform.conda_subdir)
-        if each == running or (platform.run.conda_python and (is_pinned or each.version == asked)):
+        can_install = platform.run.conda_python and (is_pinned or each.version == asked)
+        if abi.serves(each) and each.is_in(allowed) and (each == running or can_install):
             return each.version
     return None
 
@@ -102,7 +109,9 @@ def find_python(platform: Platform, version: str | None = None) -> Python:
     is_windows = platform.system == "win"
     executable = prefix / ("python.exe" if is_windows else "bin/python")
     packages = Path("Lib" if is_windows else f"lib/python{chosen}", "site-packages")
-    return Python(platform, chosen, executable, prefix / packages / "pip", packages)
+    # conda puts a free-threaded Python's pip into the folder of an ordinary one.
+    own_pip = prefix / str(packages).replace(chosen, chosen.removesuffix("t")) / "pip"
+    return Python(platform, chosen, executable, own_pip, packages)
 
 
 def _running_python(platform: Platform) -> Python:

@@ -1,7 +1,10 @@
 """Chooses and runs the strongest check of a wheel that this machine allows."""
 
+import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from buildtool import audit
@@ -38,7 +41,7 @@ def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
 
         abi = python_abi.of_wheel(wheel.name)
         if abi and possible.level != "audited only":
-            python = pythons.version_for(abi, platform, python)
+            python = pythons.version_for(abi, _requires_python(wheel), platform, python)
             if python is None:
                 return _audit(wheel, f"this machine can get no Python {abi} for it", lacks=True)
         if possible.level == "ran in Python":
@@ -68,6 +71,13 @@ def _run(
     if description.test.program and not description.test.script:
         done.append(from_c.check(wheel, description, runner, work, neighbours))
     return "; ".join([*done, lent.report()] if lent else done)
+
+
+def _requires_python(wheel: Path) -> SpecifierSet:
+    with zipfile.ZipFile(wheel) as archive:
+        folders = (f for f in zipfile.Path(archive).iterdir() if f.name.endswith(".dist-info"))
+        stated = PathDistribution(next(folders)).metadata.get_all("Requires-Python") or ()
+    return SpecifierSet(",".join(stated))
 
 
 def _check_name(wheel: Path) -> None:

@@ -24,6 +24,12 @@ COMPUTATIONS = {
         assert cuda_dense.load().dense_forward(64, 48, 80, x, w, bias, y) == 0
         print(list(y))
     """,
+    "scale": """
+        import scale._core
+        doubled = scale._core.doubled([n / 8 for n in range(1000)])
+        assert doubled == [n / 4 for n in range(1000)]
+        print(doubled)
+    """,
     "xla_extra": """
         import numpy as np
         from xla_extra import kernels

@@ -21,7 +21,7 @@ LAYERS = (
 LOADER = "buildtool.loader"
 COMMANDS = ("buildtool.cli", "stubgen.cli", "stubgen.__main__")
 UP_TO_DATE_CHECK = (
-    *("buildtool.pipeline.__init__", "buildtool.recipe.project"),
+    *("buildtool.pipeline.__init__", "buildtool.recipe.project", "buildtool.recipe.extensions"),
     *("buildtool.base.cache_location", "buildtool.base.errors"),
 )
 # A shim starts once for each compile, and the index reader does not load under Wine.

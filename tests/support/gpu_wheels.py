@@ -16,6 +16,7 @@ RECIPES = {
     "cuda_dense": REPOSITORY / "recipes/cuda-dense",
     "cuda_probe": REPOSITORY / "tests/cuda/probe",
     "everyday": REPOSITORY / "tests/cuda/everyday",
+    "scale": REPOSITORY / "tests/extensions/scale",
     "xla_extra": REPOSITORY / "recipes/xla-extra",
     "ggml_native": REPOSITORY / "recipes/ggml",
 }

@@ -59,6 +59,8 @@ DEBIAN = {
     ),
 }
 SDISTS = {
+    "mapbox_earcut-1.0.3": "b6bac5d519d9947a6321a699c15d58e0b5740da61b9210ed229e05ad207c1c04",
+    "markupsafe-3.0.3": "722695808f4b6457b320fdc131280796bdceb04ab50fe1795cd540799ebe1698",
     "argon2-cffi-bindings-21.2.0": (
         "bb89ceffa6c791807d1305ceb77dbfacc5aa499891d2c55661c6459651fc39e3"
     ),

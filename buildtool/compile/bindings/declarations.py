@@ -157,6 +157,8 @@ class _Source:
         for found in (each for each in _COMMENT.finditer(text) if each[1]):
             line, position = line + text.count("\n", position, found.start()), found.start()
             words = _DECORATION.sub("", found[1]).strip()
+            if text[found.end() : found.end() + 200].partition("\n")[0].strip():
+                continue
             if text[text.rfind("\n", 0, position) + 1 : position].strip():
                 after[line] = words
             else:

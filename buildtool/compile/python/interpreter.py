@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from buildtool.base import cache, files, platforms
+from buildtool.base import cache, files, platforms, process
 from buildtool.compile.model import Job
 from buildtool.compile.python.dependency import include_dirs
 from buildtool.compile.systems import tools
@@ -51,8 +51,12 @@ def build_python(job: Job) -> BuildPython | None:
         **dict(v for n, v in _PROGRAMS.items() if n in required),
     }
 
+    importable = [
+        _with_bytecode(r.folder) if n == "cython" else r.folder for n, r in required.items()
+    ]
+
     def fill(root: Path) -> None:
-        path = [str(root / "site"), *(str(each.folder) for each in required.values())]
+        path = [str(root / "site"), *map(str, importable)]
         variables = {"PYTHONPATH": os.pathsep.join(path), "PYTHONDONTWRITEBYTECODE": "1"}
         for name, module in modules.items():
             program = [sys.executable, *(("-m", module) if module else ())]
@@ -60,13 +64,28 @@ def build_python(job: Job) -> BuildPython | None:
         for name, text in _files(job, root).items():
             files.write_file(root / name, text)
 
-    key = cache.digest(job.plan.platform, job.inputs.python, required, tools.identity())
+    key = cache.digest(job.plan.platform, job.inputs.python, importable, tools.identity())
     root = cache.entry("build-python", key, fill)
     programs = {name: root / "bin" / platforms.host().executable_name(name) for name in modules}
     prefixes = (
         required[name].folder / name for name in ("pybind11", "nanobind") if name in required
     )
     return BuildPython(root, programs, (root, *prefixes))
+
+
+def _with_bytecode(package: Path) -> Path:
+    """Cython takes seconds to start from its source, and nothing may write into a cache entry."""
+
+    def fill(folder: Path) -> None:
+        files.link_tree(package, folder)
+        options = ("-q", "--invalidation-mode=unchecked-hash", "-x", "Debugger|Tests")
+        process.run(
+            [sys.executable, "-Im", "compileall", *options, folder], what="preparing Cython"
+        )
+
+    return cache.entry(
+        "bytecode", cache.digest(package, sys.implementation.cache_tag), fill, ours=False
+    )
 
 
 def module_suffix(job: Job) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,15 @@ from buildtool.compile import openmp, reproducible, steps
 from buildtool.compile.cuda.support import cuda_toolkit
 from buildtool.compile.model import Compiled, Job
 from buildtool.compile.python.interpreter import build_python
-from buildtool.compile.systems import checkout, configuration, emulation, features, patches, tools
+from buildtool.compile.systems import (
+    checkout,
+    configuration,
+    emulation,
+    features,
+    ninja_steps,
+    patches,
+    tools,
+)
 from buildtool.compile.systems.collection import collect
 from buildtool.compile.systems.compile_log import CompileLog
 from buildtool.compile.systems.mirror import Mirror, listing
@@ -104,7 +112,7 @@ def build(system: System, job: Job) -> Compiled:
             CompileLog(layout.folder).warn_of_native(None)
             raise
         if python:
-            _refuse_other_python(found)
+            _refuse_other_python(r for n in ninja_steps.compiles(book) for r in book.steps[n].reads)
         _note_reads(found, layout, source, root)
         checkout.warn_if_git_was_asked(found, layout.mirror, root)
         features.report_missing(job, layout)
@@ -115,7 +123,7 @@ def build(system: System, job: Job) -> Compiled:
     return replace(collected, components=components, project_dirs=(origin.root,))
 
 
-def _refuse_other_python(found: Mapping[Read, str]) -> None:
+def _refuse_other_python(found: Iterable[Read]) -> None:
     """A module that was compiled with another version's headers would crash, or worse."""
     for kind, path in found:
         if kind == "file" and os.path.basename(path) == "pyconfig.h" and not is_cached(path):

@@ -61,11 +61,13 @@ def _config() -> rattler.Config:
 
 async def _install(request: dict[str, Any]) -> None:
     pinned = [_pinned_record(pin, request["channels"][-1]) for pin in request["pins"]]
+    # For macOS, rattler would sign each file that it edits, with a program that only macOS has.
+    needs_stand_in = request["subdir"].startswith("osx") and sys.platform != "darwin"
     await rattler.install(
         pinned or await solve(request),
         request["prefix"],
         cache_dir=Path(request["cache"], "packages"),
-        platform=rattler.Subdir(request["subdir"]),
+        platform=rattler.Subdir("linux-64" if needs_stand_in else request["subdir"]),
         execute_link_scripts=False,
         show_progress=False,
         client=rattler.Client.from_config(_config()),

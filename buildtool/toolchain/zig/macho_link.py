@@ -43,6 +43,9 @@ def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Fi
     """`libraries` are the parts of the runtime that this link needs besides the C library."""
     words = flags.words_of(each for each in job.arguments if each.option == "-F")
     words += _translated(link_options.relevant(job.arguments, platform), platform)
+    # Meson takes this linker for GNU's, and asks in that syntax for a module with loose ends.
+    if "-shared" in words and flags.value_of(job.arguments, "-Wl,allow-shlib-undefined") == "":
+        words.append("-Wl,-undefined,dynamic_lookup")
     is_partial = "-r" in words
     if not is_partial:
         words += ("-Wl,--no-whole-archive", *map(str, (*libraries, macos.helpers(platform))))
