@@ -3,12 +3,16 @@
 import re
 import sys
 import sysconfig
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from buildtool.base.errors import UsageError
 from buildtool.base.platforms import Platform
 from buildtool.base.wheel_tag import WheelTag
+
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
 
 OLDEST_MINOR = 9
 # Those whose headers `inputs/pins/conda.toml` has. For Linux it has a further one.
@@ -38,8 +42,8 @@ class PythonAbi:
         abi = "abi3" if self.is_stable else python + "t" * self.is_free_threaded
         return WheelTag(platforms, python, abi)
 
-    def is_in(self, versions: Container[str]) -> bool:
-        """Whether a `SpecifierSet` allows some release of this version."""
+    def is_in(self, versions: "SpecifierSet") -> bool:
+        """Whether they allow some release of this version."""
         return any(f"3.{self.minor}.{patch}" in versions for patch in (0, 99))
 
     def serves(self, other: "PythonAbi") -> bool:

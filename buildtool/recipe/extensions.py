@@ -29,8 +29,7 @@ def check(settings: Settings, place: Place) -> None:
         )
     for index, extension in enumerate(extensions):
         name, own = extension.module or extension.name, place / "extension" / index
-        parts = name.split(".")
-        if not name.isascii() or any(not p.isidentifier() or keyword.iskeyword(p) for p in parts):
+        if not is_module_name(name):
             raise own.error(f"can't be imported as {name!r}", 'name it like "_core".')
         if name.lower() in ((e.module or e.name).lower() for e in extensions[:index]):
             raise own.error(f"repeats the module '{name}'", "rename one.")
@@ -45,6 +44,11 @@ def check(settings: Settings, place: Place) -> None:
             raise where.error("is free-threaded", f'list "{text}" in build.pythons instead.')
     for index, text in enumerate(build.pythons):
         _version(text, place / "build.pythons" / index)
+
+
+def is_module_name(name: str) -> bool:
+    is_plain = name.isascii() and len(name) <= 100
+    return is_plain and all(p.isidentifier() and not keyword.iskeyword(p) for p in name.split("."))
 
 
 def with_requirements(settings: Settings, folder: Path) -> Settings:

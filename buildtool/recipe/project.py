@@ -109,6 +109,14 @@ def _check_encoding(recipe: Recipe, key: str) -> None:
         )
 
 
+def is_project_name(name: str) -> bool:
+    try:
+        _check_name(name, Place(""))
+    except UsageError:
+        return False
+    return True
+
+
 def _check_name(name: str, place: Place) -> None:
     if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9._-]{0,126}[A-Za-z0-9])?", name):
         raise place.error(

@@ -11,6 +11,7 @@ from buildtool.base import text
 from buildtool.base.errors import UsageError
 from buildtool.base.source_tree import source_files
 from buildtool.recipe.model import BuildSystem
+from buildtool.recipe.project import is_project_name
 
 Table = Mapping[str, str | bool | Sequence[str] | Sequence[int] | Mapping[str, object]]
 
@@ -124,7 +125,9 @@ def project_name(name: str) -> str:
 
 def render(draft: Draft) -> str:
     # A project of extension modules is a Python package already, and keeps its name.
-    name = file_stem(draft.name) if draft.extensions else project_name(draft.name)
+    name = (
+        draft.name if draft.extensions and is_project_name(draft.name) else project_name(draft.name)
+    )
     about = {"name": name, "version": draft.version, "license": draft.license, **draft.about}
     package: Table = {"modules": draft.python_modules, "headers": draft.headers, "data": draft.data}
     tables: list[tuple[str, Table]] = [

@@ -3,17 +3,16 @@
 import glob
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from buildtool.base import python_abi
 from buildtool.scaffold import loose_files, python_metadata, setup_py
 from buildtool.scaffold.draft import Draft, Project, Table
+from buildtool.scaffold.extension_tables import DEFINITION, distinct, table_for
 from buildtool.scaffold.setup_py import texts
+from buildtool.scaffold.setuptools_modules import of_setuptools
 
-_DEFINITION = re.compile(r"\b(?:PyInit_|(?:PYBIND11|NB)_MODULE\s*\(\s*)(\w+)")
 _BACKENDS = {"cmake": ("scikit_build", "buildtool"), "meson": ("mesonpy", "buildtool")}
 _PACKAGE_HOMES = (".", "src", "python", "lib")
 _REQUIRED_BY = {
@@ -40,10 +39,12 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
     else:
         if is_library and not project.has("PKG-INFO"):
             return draft
-        other = _of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
+        other = of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
         if other is None:
             return draft
         found = other
+    if not found.extensions:
+        return draft
     has_limited_api = "limited-api" in found.extensions[0]
     build = {**found.build, **({} if has_limited_api else {"fallback": False})}
     if missing := _missing_requirements(project, pyproject):
@@ -68,7 +69,7 @@ def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) 
             guesses.append(f"that {module.name} belongs in {folder or 'no package'}")
         path = posixpath.normpath(posixpath.join(*above, folder, module.name))
         tables.append(
-            _table(path.strip("/").replace("/", "."), f"3.{stated[1]}" if stated else limited)
+            table_for(path.strip("/").replace("/", "."), f"3.{stated[1]}" if stated else limited)
         )
     defined = python_metadata.at(settings, "cmake", "define")
     options = {
@@ -83,66 +84,11 @@ def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) 
     return replace(
         draft,
         libraries=(),
-        extensions=_distinct(tables),
+        extensions=distinct(tables),
         build=build,
         doubts=(),
         guesses=tuple(guesses),
     )
-
-
-def _of_setuptools(
-    project: Project, setup: setup_py.Setup, pyproject: dict[str, Any]
-) -> Draft | None:
-    listed = python_metadata.at(pyproject, "tool", "setuptools", "ext-modules")
-    declared = [
-        {str(key).replace("-", "_"): value for key, value in each.items()}
-        for each in (listed if isinstance(listed, list) else ())
-        if isinstance(each, dict)
-    ]
-    tables, doubts = list[Table](), list[str]()
-    version = python_metadata.version_of(project, pyproject, setup)
-    for given in (*declared, *setup.extensions):
-        name, sources = given.get("name"), _sources(project, texts(given.get("sources")))
-        if not isinstance(name, str) or not _defines_module(project, sources):
-            continue
-        flags = [
-            *_macros(given.get("define_macros"), version),
-            *(f"-U{m}" for m in texts(given.get("undef_macros"))),
-        ]
-        flags += (each for each in texts(given.get("extra_compile_args")) if each.startswith("-"))
-        limit = next(
-            filter(None, (re.match(r"-DPy_LIMITED_API=0x0?3(\w\w)", f) for f in flags)), None
-        )
-        in_cxx = [each for each in flags if each.startswith("-std=") and "++" in each]
-        in_cxx += [f"-std=c++{given['cxx_std']}"] if given.get("cxx_std") else []
-        folders = (each for each in texts(given.get("include_dirs")) if _is_inside(project, each))
-        is_cxx = str(given.get("language")).lower() == "c++" and any(
-            s.endswith(".pyx") for s in sources
-        )
-        table: Table = {
-            **_table(name, f"3.{max(int(limit[1], 16), python_abi.OLDEST_MINOR)}" if limit else ""),
-            "sources": tuple(map(glob.escape, sources)),
-            "include-dirs": tuple(map(glob.escape, folders)),
-            "cflags": tuple(f for f in flags if f not in in_cxx and "Py_LIMITED_API" not in f),
-            "cxxflags": tuple(in_cxx),
-            "cythonflags": ("--cplus",) * is_cxx,
-        }
-        tables.append(table)
-        unknown = (
-            k
-            for k in ("sources", "extra_compile_args")
-            if k in given and texts(given[k]) != given[k]
-        )
-        if keys := [
-            *unknown,
-            *(k for k in ("libraries", "extra_objects") if given.get(k, []) != []),
-        ]:
-            doubts.append(f"compare the recipe with the {', '.join(keys)} of {name} in setup.py.")
-    if not tables:
-        return None
-    guess = "the sources and flags, from setup.py, which was read and not run"
-    guesses = (guess,) * bool(setup.extensions)
-    return Draft("sources", (), extensions=_distinct(tables), doubts=tuple(doubts), guesses=guesses)
 
 
 def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
@@ -157,7 +103,7 @@ def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
         if p.with_suffix("") not in stems
     ]
     defined = {path: path.stem for path in in_cython}
-    defined |= {p: found[1] for p in native if (found := _DEFINITION.search(project.read(p)))}
+    defined |= {p: found[1] for p in native if (found := DEFINITION.search(project.read(p)))}
     headers = dict.fromkeys(
         str(p.parent) for p in project.with_suffix(*loose_files.HEADER_SUFFIXES)
     )
@@ -170,54 +116,9 @@ def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
         sources = [path, *(each for each in native if each not in defined)]
         own = {"sources": tuple(glob.escape(str(each)) for each in sources)}
         own["include-dirs"] = tuple(map(glob.escape, headers))
-        tables.append({**_table(".".join((*folders, name)), ""), **own})
+        tables.append({**table_for(".".join((*folders, name)), ""), **own})
     guess = "each module's sources and package, from where its files lie"
-    return Draft("sources", (), extensions=_distinct(tables), guesses=(guess,)) if tables else None
-
-
-def _table(module: str, limited_api: str) -> Table:
-    abi = python_abi.parse(limited_api)
-    stable = {"limited-api": f"3.{max(abi.minor, python_abi.OLDEST_MINOR)}"} if abi else {}
-    return {"name": module, "module": module, **stable}
-
-
-def _distinct(tables: Sequence[Table]) -> tuple[Table, ...]:
-    """A build file may define a module in several branches. A wheel has one tag for all."""
-    limits = {str(each.get("limited-api")) for each in tables}
-    kept = {str(each["module"]): each for each in reversed(tables)}.values()
-    return tuple(
-        {key: value for key, value in each.items() if key != "limited-api" or len(limits) == 1}
-        for each in reversed(kept)
-    )
-
-
-def _sources(project: Project, listed: Sequence[str]) -> list[str]:
-    """An sdist may list Cython's output, which suits only the Pythons of its day."""
-    in_cython = (f"{posixpath.splitext(each)[0]}.pyx" for each in listed)
-    chosen = (
-        pyx if project.has(pyx) else each for each, pyx in zip(listed, in_cython, strict=True)
-    )
-    return [each for each in chosen if _is_inside(project, each)]
-
-
-def _is_inside(project: Project, name: str) -> bool:
-    is_relative = not posixpath.normpath(name).startswith(("/", "..")) and "\0" not in name
-    return is_relative and posixpath.exists(project.folder / name)
-
-
-def _defines_module(project: Project, sources: Sequence[str]) -> bool:
-    """Some projects have setuptools build a plain library, and open it with ctypes."""
-    code = project.read(*map(PurePosixPath, sources))
-    return any(each.endswith(".pyx") for each in sources) or bool(
-        _DEFINITION.search(code) or re.search(r"\bPyModule_Create\b|\bPyModuleDef\b", code)
-    )
-
-
-def _macros(listed: object, version: str) -> Iterator[str]:
-    for pair in listed if isinstance(listed, list) else ():
-        if isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str):
-            value = version if pair[1] is None and "VERSION" in pair[0] else pair[1]
-            yield f"-D{pair[0]}" if value is None else f"-D{pair[0]}={value}"
+    return Draft("sources", (), extensions=distinct(tables), guesses=(guess,)) if tables else None
 
 
 def _packages(project: Project) -> list[PurePosixPath]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from packaging.metadata import parse_email
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from pyproject_metadata import ConfigurationError, StandardMetadata
 
 from buildtool.base import python_abi, tables
 from buildtool.recipe.find import PYPROJECT_FILE
@@ -37,6 +38,15 @@ def version_of(project: Project, pyproject: dict[str, Any], setup: Setup) -> str
     return next(iter(stated), "")
 
 
+def _is_valid(key: str, value: object, project: Project) -> bool:
+    table = {"name": "a", "version": "1", key: list(value) if isinstance(value, tuple) else value}
+    try:
+        StandardMetadata.from_pyproject({"project": table}, project.folder)
+    except (ConfigurationError, OSError, ValueError, TypeError, NotImplementedError):
+        return False
+    return True
+
+
 def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], setup: Setup) -> Draft:
     """pyproject.toml comes first, then an sdist's PKG-INFO, and then setup.py."""
     released, given = parse_email(project.read(PurePosixPath("PKG-INFO")))[0], setup.arguments
@@ -61,6 +71,11 @@ def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], set
     doubts = ["copy the entry points of setup.py into [project.scripts]."] * (
         "entry_points" in given
     )
+    for key in [
+        key for key, value in about.items() if value and not _is_valid(key, value, project)
+    ]:
+        doubts.append(f"the project's {key} is not valid, so the recipe goes without it.")
+        del about[key]
     return replace(
         draft,
         name=next(iter(names), draft.name),

@@ -129,6 +129,23 @@ def test_the_python_examples(hello, tmp_path):
         assert run_python(made, code).stdout == "42 True\n"
 
 
+def test_the_extensions_and_bindings_pages(tmp_path):
+    module = (REPOSITORY / "tests/extensions/modules/in_c.c").read_text().replace("in_c", "_core")
+    write_files(
+        tmp_path, {"recipe.toml": blocks("docs/extensions.md", "toml")[0], "core.c": module}
+    )
+    assert (
+        "loaded hello_native._core" in buildtool("build", "--test", "--json", cwd=tmp_path).stdout
+    )
+    [recipe], [header], [use] = (
+        blocks("docs/bindings.md", each) for each in ("toml", "c", "python")
+    )
+    source = f"{header}double norm(const point *p) {{ return p->x * p->x + p->y * p->y; }}"
+    files = {"geometry.h": header, "geometry.c": source, "check.py": use}
+    write_files(tmp_path, {**files, "recipe.toml": f'test.script = "check.py"\n{recipe}'})
+    assert "check.py passed" in buildtool("build", "--test", "--json", cwd=tmp_path).stdout
+
+
 def test_the_cuda_page(tmp_path):
     [source], [recipe] = blocks("docs/cuda.md", "c"), blocks("docs/cuda.md", "toml")
     write_files(tmp_path, {"hello.c": source, "recipe.toml": recipe})

@@ -25,6 +25,7 @@ from buildtool.base.tables import read_toml
 from buildtool.binary.archive import is_archive
 from buildtool.binary.objects import archive_objects, offered_symbols
 from buildtool.binary.read import read_binary
+from buildtool.compile.bindings import llvm_text
 from buildtool.compile.cuda import gpu_codes, nvcc_options, translation
 from buildtool.compile.enzyme import bridge
 from buildtool.inputs import lock_file, prefix, unpack, wheel_prefix
@@ -82,6 +83,10 @@ _BUILD_FILES = {
     "MODULE.bazel": b'module(name = "a", version = "1")\ncc_binary(name = "b", linkshared = 1)',
     "configure.ac": b"AC_INIT([a], [1.0])\nPKG_CHECK_MODULES([A], [zlib >= 1])",
     "Makefile": b"N = a\nall:\nlib: a.o\n\tcc -shared -o lib$(N).so libb.a\nmingw:",
+    "setup.py": b'S = ["m" + ".pyx", *glob("*.c")]\nsetup(name="a", version="1", install_requires=["b"],'
+    b' python_requires=">=3.6", ext_modules=[Extension("a.m", S, define_macros=[("A", None)])])',
+    "pyproject.toml": b'project = { name = "a", version = "1", urls = { a = "b" }, readme = "c" }\n'
+    b'tool.setuptools.ext-modules = [{ name = "m", sources = ["m.pyx"] }]',
     "a.c": b"#include <cublas_v2.h>\n#include <cuda.h>\nint main(void) {}",
 }
 _WHEEL = "a-1.0-py3-none-manylinux_2_17_x86_64.whl"
@@ -195,6 +200,8 @@ def _build_file(data, folder):
     project = _emptied(folder)
     for each in {name, "BUILD"}:
         _saved(text, project / each)
+    if name in ("setup.py", "pyproject.toml"):
+        _saved(b"", project / "m.pyx")
     scaffold(project)
     try:
         load_recipe(project / "recipe.toml")
@@ -316,7 +323,25 @@ def _fat_binary_samples(_):
     return [b"__nv_rel" + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 2 * len(entry)) + 2 * entry]
 
 
+def _debug_information(data, _):
+    module = llvm_text.Module(data.decode(errors="replace"))
+    for meaning in ("c_uint8", "c_float", "c_char_p"):
+        for name in ("a", "b"):
+            module.value_of(name, meaning)
+            module.items((module.base(module.type_of(name)) or {}).get("elements"))
+
+
+_WITH_DEBUG_INFORMATION = b"""@a = dso_local constant ptr @.str, align 8, !dbg !0
+@.str = private constant [4 x i8] c"a\\0A\\\\\\00", align 1
+@b = constant float f0x3F800000, !dbg !0
+!0 = !DIGlobalVariableExpression(var: !1, expr: !DIExpression())
+!1 = distinct !DIGlobalVariable(name: "a", type: !2)
+!2 = !DIDerivedType(tag: DW_TAG_const_type, baseType: !2, elements: !3)
+!3 = !{!2, null}
+"""
+
 PARSERS = {
+    "debug-information": Parser(_debug_information, lambda _: [_WITH_DEBUG_INFORMATION]),
     "nvcc-command": Parser(
         _nvcc_command,
         lambda _: [

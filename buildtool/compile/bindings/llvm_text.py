@@ -11,6 +11,7 @@ MetadataNode = dict[str, str]
 
 _METADATA = re.compile(r"(?m)^(!\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$")
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|([^,]*))')
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2})|\\\\")
 _GLOBAL = re.compile(
     r'(?m)^@([\w.]+) = .*?\b(?:constant|global) (?:\[\d+ x i8\]|\S+) (c"[^"]*"|[^,\n]*)(.*)'
 )
@@ -62,8 +63,10 @@ class Module:
             return b""
         if not written.startswith('c"'):
             return None
-        escaped = re.sub(r"\\([0-9A-F]{2})|\\\\", lambda m: rf"\x{m[1] or '5c'}", written[2:-1])
-        return escaped.encode().decode("unicode_escape").encode("latin-1").removesuffix(b"\0")
+        data = _ESCAPE.sub(
+            lambda found: bytes.fromhex((found[1] or b"5c").decode()), written.encode()
+        )
+        return data[2:-1].removesuffix(b"\0")
 
 
 def _real(written: str) -> float | None:
