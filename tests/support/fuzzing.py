@@ -83,7 +83,8 @@ _BUILD_FILES = {
     "MODULE.bazel": b'module(name = "a", version = "1")\ncc_binary(name = "b", linkshared = 1)',
     "configure.ac": b"AC_INIT([a], [1.0])\nPKG_CHECK_MODULES([A], [zlib >= 1])",
     "Makefile": b"N = a\nall:\nlib: a.o\n\tcc -shared -o lib$(N).so libb.a\nmingw:",
-    "setup.py": b'S = ["m" + ".pyx", *glob("*.c")]\nsetup(name="a", version="1", install_requires=["b"],'
+    "setup.py": b'S = ["m" + ".pyx", *glob("*.c")]\nsetup(name="a", version="1",'
+    b' install_requires=["b"],'
     b' python_requires=">=3.6", ext_modules=[Extension("a.m", S, define_macros=[("A", None)])])',
     "pyproject.toml": b'project = { name = "a", version = "1", urls = { a = "b" }, readme = "c" }\n'
     b'tool.setuptools.ext-modules = [{ name = "m", sources = ["m.pyx"] }]',

@@ -27,7 +27,7 @@ class TypeReader:
     def __init__(self, module: Module, found: Bindings, platform: Platform) -> None:
         self._module, self._found, self._platform = module, found, platform
         self._keys: dict[str, str] = {}
-        self._shapes: dict[str, records.Shape] = {}
+        self._shapes: dict[str, records.Extent] = {}
         self._pending: dict[str, MetadataNode] = {}
         self._depth = 0
 
@@ -155,7 +155,7 @@ class TypeReader:
             self._keys[node["id"]] = key
         return self._keys[node["id"]]
 
-    def _shape(self, meaning: CType) -> records.Shape:
+    def _shape(self, meaning: CType) -> records.Extent:
         if meaning[0] == "array":
             item = self._shape(meaning[1])
             return item._replace(size=item.size * meaning[2])

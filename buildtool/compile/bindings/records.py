@@ -15,7 +15,7 @@ MAX_ALIGNMENT = 16
 _SIZES = {"c_char": 1, "c_bool": 1, "c_float": 4, "c_longdouble": 16}
 
 
-class Shape(NamedTuple):
+class Extent(NamedTuple):
     """What ctypes makes of a type."""
 
     size: int
@@ -27,22 +27,22 @@ class Shape(NamedTuple):
 class Field(NamedTuple):
     name: str
     meaning: CType
-    shape: Shape
+    shape: Extent
     bit_offset: int
     bits: int
     """0 unless it is a bit-field."""
 
 
-def scalar_shape(meaning: CType) -> Shape:
+def scalar_shape(meaning: CType) -> Extent:
     name = meaning[2] if meaning[0] == "enum" else meaning if isinstance(meaning, str) else ""
     bits = re.search(r"\d+", name)
     size = int(bits[0]) // 8 if bits else _SIZES.get(name, 8)
-    return Shape(size, size)
+    return Extent(size, size)
 
 
 def lay_out(
     members: Sequence[Field], size: int, is_union: bool, *, is_whole: bool
-) -> tuple[dict[str, Any], Shape]:
+) -> tuple[dict[str, Any], Extent]:
     """Returns the loader's record of it. Without `is_whole`, some members could not be bound."""
     ordinary = [each for each in members if not each.bits]
     alignment = max((each.shape.alignment for each in ordinary), default=1)
@@ -78,7 +78,7 @@ def lay_out(
         ),
     }
     is_plain = is_natural and not is_union and all(each.shape.is_plain for each in ordinary)
-    return record, Shape(size, alignment if is_natural else 1, is_plain)
+    return record, Extent(size, alignment if is_natural else 1, is_plain)
 
 
 def _is_signed(meaning: CType) -> bool:
