@@ -49,7 +49,8 @@ def test_a_dll_gets_its_resources_and_is_reproducible(tmp_path):
     folder = recipe(tmp_path / "mixed", RECIPE, MIXED)
     (wheel,), _ = wheels_of(folder, "win-x64")
     assert output([wheel], PRINT, "win-x64") == "42"
-    dll = pefile.PE(data=extracted_library(wheel, tmp_path, "mixed").read_bytes())
+    content = extracted_library(wheel, tmp_path, "mixed").read_bytes()
+    dll = pefile.PE(data=content, fast_load=False)
     assert divmod(dll.VS_FIXEDFILEINFO[0].FileVersionMS, 1 << 16) == (7, 2)
     first = wheel.read_bytes()
     assert wheels_of(folder, "win-x64", "--rebuild")[0][0].read_bytes() == first

@@ -64,7 +64,7 @@ def test_gdb_finds_the_line_of_a_crash_in_a_stripped_wheel(system, tmp_path):
 
 def test_a_symbolizer_finds_the_line_in_the_pdb(tmp_path):
     dll = library_of(crashing(tmp_path), "win-x64", "--symbols", "symbols")
-    with pefile.PE(dll) as image:
+    with pefile.PE(dll, fast_load=False) as image:
         (entry,) = (e for e in image.DIRECTORY_ENTRY_EXPORT.symbols if e.name == b"crash")
     asking = ("llvm-symbolizer", "--relative-address", f"--obj={dll}", hex(entry.address))
     assert "crash.c" not in output(*asking)
