@@ -150,6 +150,15 @@ def _duplicate(job: Job, symbol: str) -> str:
     )
 
 
+def _classic_mac(job: Job, _: str) -> str | None:
+    if job.plan.platform.system != "macos":
+        return None
+    return (
+        "the code takes the macro TARGET_OS_MAC, which clang now always defines, for Mac OS 9: add"
+        ' cflags = ["-fno-define-target-os-macros"].'
+    )
+
+
 def _warning(job: Job, name: str) -> str:
     return (
         f"{job.toolchain.description} treats this warning as an error. If the code is right, add"
@@ -177,6 +186,7 @@ def _cannot_run(job: Job, _: str) -> str | None:
 # The first pattern that gives an answer counts. Its group is the name of what is at fault.
 _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"(?:duplicate symbol(?: definition)?: |multiple definition of [`'])([^\n']+)", _duplicate),
+    (r"('fp\.h' file not found|expanded from macro 'fdopen')", _classic_mac),
     (r"fatal error: '?([\w./]+)(?:' file not found|: No such file)", _requirement),
     (r"No module named '?([\w.]+)", _own_module),
     (r'(?:provided by\s+"|ERROR: Dependency .|Unknown compiler.s.: ...)(\w+)', _requirement),

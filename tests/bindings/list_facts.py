@@ -35,7 +35,7 @@ def describe(spelling, kind):
         setattr(value := kind(), name, -1)
         read = getattr(value, name)
         facts.append(
-            f"({{ {spelling} v; memset(&v, 0, sizeof v); v.{name} = -1;"
+            f"({{ static {spelling} v; v.{name} = -1;"
             f" !memcmp(&v, {literal(bytes(value))}, sizeof v) && v.{name} == {read}LL; }})"
         )
 

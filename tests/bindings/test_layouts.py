@@ -44,16 +44,16 @@ def random_header(seed):
     chance, names = random.Random(seed), iter(range(1 << 20))
     records = []
 
-    def body(depth, is_packed):
+    def body(depth, is_packed, keyword):
         for _ in range(chance.randint(1, 6)):
             name, pick = f"m{next(names)}", chance.random()
-            if pick < 0.2 and not is_packed:
+            # On Windows, gcc aligns a union for its bit-fields, and clang and MSVC do not.
+            if pick < 0.2 and not is_packed and keyword == "struct":
                 kind = chance.choice(list(WIDTHS))
                 yield f"{kind} {name} : {chance.randint(1, WIDTHS[kind])};"
             elif pick < 0.3 and depth < 2:
-                inner = " ".join(body(depth + 1, is_packed))
-                keyword, member = chance.choice(["struct", "union"]), chance.choice(["", name])
-                yield f"{keyword} {{ {inner} }} {member};"
+                kind, member = chance.choice(["struct", "union"]), chance.choice(["", name])
+                yield f"{kind} {{ {' '.join(body(depth + 1, is_packed, kind))} }} {member};"
             else:
                 kind = chance.choice(records if records and pick < 0.45 else SCALARS)
                 sizes = chance.choice(["", "", "", "[3]", "[2][5]"])
@@ -65,8 +65,8 @@ def random_header(seed):
         pack = chance.choice([0, 0, 0, 1, 2, 4])
         kind = chance.choice(["struct"] * 4 + ["union"])
         lines += [f"#pragma pack({pack or ''})"]
-        lines += [f"typedef {kind} {{ {' '.join(body(0, bool(pack)))} }} r{number};"]
-        records += [f"r{number}"] * (number < 20)
+        lines += [f"typedef {kind} {{ {' '.join(body(0, bool(pack), kind))} }} r{number};"]
+        records += [f"r{number}"] * (number < 8)
         values = (
             *(
                 f"{chance.getrandbits(64)}ULL",

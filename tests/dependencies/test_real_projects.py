@@ -31,7 +31,36 @@ PROJECTS = {
     "lua-5.4.4": "lua",
     "yaml-cpp-0.7.0": "yaml_cpp",
 }
-FURTHER_LINES = {}
+FURTHER_LINES = {
+    ("libffi-3.4.4", "linux-x64"): """
+        [[platform."linux-*".library]]
+        name = "ffi"
+        cflags = ["-Wno-error=implicit-function-declaration"]
+    """,
+    ("libisal-2.30.0", "win-x64"): """
+        [platform."win-x64".build]
+        tools = ["autoconf", "automake", "libtool", "yasm"]
+    """,
+}
+# MinGW has no regular expressions, and conda-forge no package of them for the UCRT.
+REFUSED = {("file-5.44", "win-x64"): "the build needs libgnurx"}
+# Debian's copy of zlib lacks a file that its CMake build needs.
+ZLIB = """
+    project = { name = "zlib-native", version = "1.2.13", license = "Zlib" }
+    package.headers = ["zlib.h", "zconf.h"]
+    [[library]]
+    name = "z"
+    sources = ["*.c"]
+    cflags = ["-DHAVE_UNISTD_H", "-DHAVE_HIDDEN", "-fno-define-target-os-macros"]
+    [[platform."win-*".library]]
+    name = "z"
+    cflags = []
+"""
+FOR_MACOS = """
+    [[platform."macos-*".library]]
+    name = "png16"
+    cflags = ["-fno-define-target-os-macros"]
+"""
 
 
 @pytest.mark.parametrize("platform", ["linux-x64", "win-x64"])
@@ -41,6 +70,9 @@ def test_what_init_writes_gives_a_wheel_that_does_real_work(name, platform, tmp_
     buildtool("init", cwd=project)
     with (project / "recipe.toml").open("a") as recipe:
         recipe.write(FURTHER_LINES.get((name, platform), ""))
+    if reason := REFUSED.get((name, platform)):
+        assert reason in buildtool("build", "--platform", platform, cwd=project, expect=4).stderr
+        return
     result = build(project, "--platform", platform)[0][platform]
     installed = environment(platform, tmp_path / "env", Path(result["file"]))
     installed.run([WORK, PROJECTS[name], result["recipe"].replace("-", "_")])
@@ -51,9 +83,10 @@ def libpng(folder, *, on_recipe, with_tests=False):
     buildtool("init", cwd=project)
     recipe = project / "recipe.toml"
     if on_recipe:
-        buildtool("init", cwd=real_projects.unpacked("zlib-1.2.13", folder))
+        (real_projects.unpacked("zlib-1.2.13", folder) / "recipe.toml").write_text(ZLIB)
         replace_in(recipe, 'conda = "zlib"', 'recipe = "../zlib-1.2.13"')
         recipe.write_text(recipe.read_text().partition("[unsupported]")[0])
+    recipe.write_text(recipe.read_text() + FOR_MACOS)
     if with_tests:
         replace_in(recipe, "PNG_TESTS = false", "PNG_TESTS = true")
         recipe.write_text(f"{recipe.read_text()}\n[test]\nproject = true\ntimeout = 3600\n")
