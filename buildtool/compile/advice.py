@@ -40,7 +40,10 @@ def line_for(job: Job, name: str) -> str | None:
     if name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_"):
         return "openmp = true under [build]"
     if tools := known_packages.tools_for(name):
-        every = list(dict.fromkeys((*job.plan.settings.build.tools, *tools)))
+        listed = job.plan.settings.build.tools
+        # If the usual substitute is there already, the project wants this very program.
+        added = [name.lower()] if set(tools) <= set(listed) else tools
+        every = list(dict.fromkeys((*listed, *added)))
         return f"tools = {json.dumps(every)} under [build]"
     package = known_packages.library_for(name)
     return package and _input_line(package)
