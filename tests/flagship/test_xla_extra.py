@@ -116,7 +116,12 @@ def test_grad_agrees_with_jax_on_every_operation(installed):
 @pytest.mark.optin
 @pytest.mark.parametrize("part", range(SWEEP_PARTS))
 def test_the_long_sweep_against_jax(installed, part):
-    run_checks(installed("linux-x64"), "vjp", XLA_EXTRA_TEST_SWEEP=f"{part}/{SWEEP_PARTS}")
+    run_checks(
+        installed("linux-x64"),
+        "vjp",
+        XLA_EXTRA_TEST_SWEEP=f"{part}/{SWEEP_PARTS}",
+        XLA_FLAGS=QUICK_COMPILES,
+    )
 
 
 def test_windows_trains_a_network_from_a_gradient_made_on_linux(installed, tmp_path):

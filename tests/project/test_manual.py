@@ -122,6 +122,22 @@ def test_the_readme_leads_from_an_empty_folder_to_wheels(tmp_path):
     assert len(list(tmp_path.glob("dist/*.whl"))) == 3
 
 
+def test_the_tutorial_ends_in_a_release(tmp_path):
+    page = "docs/tutorial.md"
+    languages = {"CMakeLists.txt": "cmake", "signals.h": "c", "signals.cu": "cuda"}
+    write_files(tmp_path, {name: blocks(page, each)[0] for name, each in languages.items()})
+    first, *others = commands(page)
+    shell(first, tmp_path)
+    [recipe], [check] = blocks(page, "toml"), blocks(page, "python")
+    written, shown = tomllib.loads((tmp_path / "recipe.toml").read_text()), tomllib.loads(recipe)
+    written["build"]["platforms"] = shown["build"]["platforms"]
+    assert all(written[key] == shown[key] for key in shown.keys() - {"package", "test"})
+    write_files(tmp_path, {"recipe.toml": recipe, "check.py": check})
+    outputs = [shell(command, tmp_path) for command in others]
+    assert outputs[0].count("ran in Python") == 3
+    shell("PYTHONPATH=site-packages python check.py", tmp_path)
+
+
 def test_the_python_examples(hello, tmp_path):
     made = environment("linux-x64", tmp_path, *hello.glob("dist/*linux*x86_64.whl"))
     for page in ("README.md", "docs/loader.md"):
