@@ -6,6 +6,7 @@
 #include <cassert>
 #include <cmath>
 #include <complex>
+#include <vector>
 
 #include "scale.h"
 
@@ -38,11 +39,35 @@ double special_functions(double x) {
 
 double other_widths(double x) { return double(x * 0.1L * x + 1e-30L) + x * 0.3f; }
 
-template <double (*function)(double)> bool matches_differences(double x) {
-  const double step = 1e-6, expected = (function(x + step) - function(x - step)) / (2 * step);
+double complex_numbers(double x) {
+  const std::complex<double> z(x, 1), w = std::complex(1.0, 2.0) / z + z * z / (z + 1.0) + 3.0 / z;
+  return w.real() + 2 * w.imag();
+}
+
+double single_complex(double x) {
+  const std::complex<float> quotient = std::complex(1.0f, 2.0f) / std::complex<float>(x, 1);
+  return quotient.imag();
+}
+
+double on_the_heap(double x) {
+  std::vector<double> terms(int(x * 10.5));
+  for (unsigned i = 0; i < terms.size(); i++) terms[i] = x * i;
+  double total = 0;
+  for (unsigned i = 0; i < terms.size(); i++) total += terms[i] * terms[terms.size() - 1 - i];
+  return total;
+}
+
+double computed_integers(double x) {
+  volatile int three = 3;
+  return std::scalbn(x, three) + std::scalbln(x, three) + std::ldexp(x, -int(std::logb(9 * x)));
+}
+
+template <double (*function)(double)>
+bool matches_differences(double x, double step = 1e-6) {
+  const double expected = (function(x + step) - function(x - step)) / (2 * step);
   const double reverse = __enzyme_autodiff<double>((void *)function, enzyme_out, x);
   const double forward = __enzyme_fwddiff<double>((void *)function, enzyme_dup, x, 1.0);
-  return std::fabs(reverse - expected) < 1e-5 && std::fabs(forward - expected) < 1e-5;
+  return std::fabs(reverse - expected) < 10 * step && std::fabs(forward - expected) < 10 * step;
 }
 
 } // namespace
@@ -54,5 +79,9 @@ extern "C" int sweep(double x) {
   if (!matches_differences<structures>(x)) return __LINE__;
   if (!matches_differences<special_functions>(x)) return __LINE__;
   if (!matches_differences<other_widths>(x)) return __LINE__;
+  if (!matches_differences<complex_numbers>(x)) return __LINE__;
+  if (!matches_differences<single_complex>(x, 1e-3)) return __LINE__;
+  if (!matches_differences<on_the_heap>(x)) return __LINE__;
+  if (!matches_differences<computed_integers>(x)) return __LINE__;
   return 0;
 }

@@ -57,8 +57,10 @@ def sweep_project(folder, scale=2):
 def test_gradients_of_ordinary_cxx_match_finite_differences(tmp_path, platform):
     with reads.recording() as recording:
         dependency = step(sweep_project(tmp_path / "é folder"), platform)
-    main = "int sweep(double); int main(void) { return sweep(0.7); }"
-    run_program(platform, compile_c(platform, tmp_path / "main", main, *dependency.objects))
+    main = 'extern "C" int sweep(double); int main() { return sweep(0.7); }'
+    run_program(
+        platform, compile_c(platform, tmp_path / "main", main, *dependency.objects, cxx=True)
+    )
     assert ("file", str(tmp_path / "é folder/more headers/scale.h")) in recording.reads
     assert str(tmp_path).encode() not in dependency.objects[0].read_bytes()
 
@@ -101,6 +103,14 @@ def test_enzymes_error_fails_the_build_with_its_message(tmp_path):
     assert re.search(r"Enzyme could not differentiate \S+step.cc", result.stderr)
     assert re.search(r"step\.cc:3:.*Enzyme: .*No \w+ (\w+ )*found for opaque", result.stderr, re.S)
     assert not list(tmp_path.glob("dist/*x86_64.whl"))
+
+
+def test_a_complex_division_that_is_a_call_is_refused(tmp_path):
+    source = """double f(double x) { return __imag__((1 + 2i) / (x + 1i)); }
+    double df(double x) { return __enzyme_fwddiff<double>((void *)f, x, 1.0); }"""
+    settings = 'cflags = ["-fcomplex-arithmetic=full"]'
+    with pytest.raises(CompileError, match=r"step\.cc:2: .* complex division"):
+        step(project(tmp_path, HEADER + source, settings=settings))
 
 
 def test_a_syntax_error_names_its_line(tmp_path):

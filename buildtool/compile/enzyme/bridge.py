@@ -28,6 +28,10 @@ _ASSERTION_HANDLER = re.compile(
     r"^declare [^@\n]*@(?:_w?assert|__assert_rtn|__assertfail)\(.*\)(?: \w*unnamed_addr)?", re.M
 )
 
+# `new` and `delete`. Enzyme knows their names only where a size is an `unsigned long`, which is
+# spelt `m`. On Windows it is `y`.
+_ALLOCATOR = r"@_Z(?:n[wa]|d[la]Pv)"
+
 # Function attributes that change what code is right. The rest are inferred again.
 _KEPT_ATTRIBUTES = frozenset(
     """alwaysinline cold convergent naked nobuiltin noinline noreturn nounwind null_pointer_is_valid
@@ -60,6 +64,7 @@ def to_enzyme(ir: str, *, vectorize: bool) -> str:
     ir = re.sub(r", !(?:alias\.scope|noalias) !\d+", "", ir)
     # It also aborts on POWER's values of this flag, which only adds a note to the object.
     ir = ir.replace('!"float-abi"', '!"buildtool-float-abi"')
+    ir = re.sub(f"({_ALLOCATOR})y", r"\1m", ir)
     ir = _ASSERTION_HANDLER.sub(r'\g<0> nofree "enzyme_inactive"', ir)
     if not vectorize:
         ir = re.sub(r"^(attributes #\d+ = \{)", r"\1 noimplicitfloat", ir, flags=re.M)
@@ -74,6 +79,8 @@ def from_enzyme(ir: str, *, original: str) -> str:
     """Enzyme's output as zig reads it, with the target and the visible functions of `original`."""
     ir = re.sub(r"^define [^@\n]*@entry\(.*?^\}\n", "", ir, flags=re.M | re.S)
     ir = _rename(ir, "@buildtool.entry", "@entry")
+    if re.search(r"^target triple = .*windows", original, re.M):
+        ir = re.sub(f"({_ALLOCATOR})m", r"\1y", ir)
     # Enzyme marks derivatives as fast math, under which an infinite or NaN gradient is undefined.
     keep_fast_math = '"no-nans-fp-math"="true"' in original
     lines = re.findall(r"^target (?:datalayout|triple) = .*", original, re.M)

@@ -23,8 +23,13 @@ CommandMaker = Callable[[list[Argument], list[str]], Command]
 
 _HERE = Path(__file__).resolve().parent
 
-# Without `errno`, math functions become the intrinsics that Enzyme has rules for.
-_DEFAULTS = ("-std=c++20", "-O2", "-fno-math-errno", f"-I{_HERE / 'include'}")
+_DEFAULTS = (
+    *("-std=c++20", "-O2", f"-I{_HERE / 'include'}"),
+    # Without `errno`, math functions become the intrinsics that Enzyme has rules for.
+    "-fno-math-errno",
+    # Complex products and quotients are written out. Enzyme's rule for `__divdc3` is wrong.
+    "-fcomplex-arithmetic=improved",
+)
 _TO_IR = (
     # Enzyme wants the type information of an optimized build, and does the optimizing itself.
     *("-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"),

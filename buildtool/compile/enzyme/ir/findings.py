@@ -100,3 +100,7 @@ UNKNOWN_FUNCTION = Problem(
     "the function to differentiate is not known when this is compiled, or has no body in this file",
     "name a function that this file defines, directly or as a template argument.",
 )
+COMPLEX_QUOTIENT = Problem(
+    "a flag or a pragma makes this complex division a call that has no right derivative",
+    "leave out -fno-cx-limited-range, -fcomplex-arithmetic or CX_LIMITED_RANGE.",
+)

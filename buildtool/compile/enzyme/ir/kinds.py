@@ -105,5 +105,9 @@ def named(name: str) -> IrType:
     return IrType(api.handle(f"{name}TypeInContext", api.context()))
 
 
+def unnamed_structure(parts: list[IrType]) -> IrType:
+    return IrType(api.handle("StructTypeInContext", api.context(), api.array(parts), len(parts), 0))
+
+
 def signature(result: IrType, parameters: list[IrType]) -> IrType:
     return IrType(api.handle("FunctionType", result, api.array(parameters), len(parameters), 0))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from buildtool.compile.enzyme.ir import api, kinds, requests, ruled_calls, tables
 from buildtool.compile.enzyme.ir.building import IrBuilder
 from buildtool.compile.enzyme.ir.flow import closure
-from buildtool.compile.enzyme.ir.kinds import Linkage, Op
+from buildtool.compile.enzyme.ir.kinds import Linkage, Op, Sort
 from buildtool.compile.enzyme.ir.modules import IrModule
 from buildtool.compile.enzyme.ir.requests import FORWARD, REVERSE
 from buildtool.compile.enzyme.ir.values import IrValue
@@ -115,7 +115,16 @@ def _redirect(work: Preparation, function: IrValue, calls: list[IrValue]) -> Non
             other.add("nounwind", "willreturn")
     if other and other.value_type == function.value_type:
         for call in (each for each in calls if each.op == Op.CALL):
-            call.replace(IrBuilder(call).call(other, *call.arguments))
+            builder, plain = IrBuilder(call), work.rule("integer__inactive")
+            given_now = [
+                builder.call(plain, each)
+                if other in work.ruled
+                and each.type == plain.result_type
+                and each.sort != Sort.INTEGER
+                else each
+                for each in call.arguments
+            ]
+            call.replace(builder.call(other, *given_now))
 
 
 def _redirect_intrinsics(work: Preparation) -> None:

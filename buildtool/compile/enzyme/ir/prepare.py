@@ -9,6 +9,7 @@ from buildtool.compile.enzyme.ir import (
     atomics,
     bits,
     copies,
+    findings,
     library,
     requests,
     tables,
@@ -63,6 +64,8 @@ def _prepare_function(
         # Enzyme's own errors name this line.
         if api.handle("InstructionGetDebugLoc", each):
             api.do("InstructionSetDebugLoc", each, users_line(each))
+        if each.callee_name in ("__divsc3", "__divdc3", "__divxc3", "__divtc3"):
+            work.report(each, findings.COMPLEX_QUOTIENT)
     needs_a_look = any(
         atomics.is_update(each) or each.callee_name in assertions.HANDLERS
         for each in function.instructions

@@ -41,7 +41,11 @@ def with_doubled_integers(
     if short == long:
         return rule
     first, own = int(rule.has("sret", 0)), [each.type for each in rule.parameters]
-    signature = kinds.signature(rule.result_type, [*own[:first], *long, *own[first + len(short) :]])
+    returned = rule.result_type
+    if doubles_numbers and returned.shape == TypeShape.STRUCT:
+        # Where an integer is constant, Enzyme hands the result on as a structure with no name.
+        returned = kinds.unnamed_structure(returned.parts)
+    signature = kinds.signature(returned, [*own[:first], *long, *own[first + len(short) :]])
     wrapper = module.declare(f"{rule.name}.doubled", signature)
     if wrapper.is_defined:
         return wrapper
@@ -58,7 +62,13 @@ def with_doubled_integers(
             del passed[position + 1]
         position += 1 + (kind.is_pointer or (kind.has_real and doubles_numbers))
     end = new_block(wrapper)
-    result = IrBuilder(end).call(rule, *passed)
-    IrBuilder(end).build("Ret", 0 if result.type.shape == TypeShape.VOID else result)
+    builder = IrBuilder(end)
+    result = builder.call(rule, *passed)
+    if returned != rule.result_type:
+        parts = [builder.build("ExtractValue", result, i) for i in range(len(returned.parts))]
+        result = IrValue(api.handle("GetPoison", returned))
+        for index, part in enumerate(parts):
+            result = builder.build("InsertValue", result, part, index)
+    builder.build("Ret", 0 if result.type.shape == TypeShape.VOID else result)
     end.erase()
     return wrapper

@@ -159,8 +159,10 @@ BOTH(RULE_4, norm4d, F(norm4d, x, y, z, w), share(x, r), share(y, r), share(z, r
 BOTH(RULE_4, rnorm4d, F(rnorm4d, x, y, z, w), -x * r * r * r, -y * r * r * r, -z * r * r * r,
      -w * r * r * r)
 
-// ---- Functions that take pointers are put together from those that do not.
+// Enzyme passes a rule over if it suspects an integer of having a derivative. This hides its origin.
+RULE int __buildtool_integer__inactive(int n) { return ({ asm("" : "+r"(n)); n; }); }
 
+// ---- Functions that take pointers are put together from those that do not.
 #define COMPOSED(TYPE, f)                                                                       \
   namespace composed##f {                                                                       \
   using T = TYPE;                                                                               \
@@ -183,7 +185,8 @@ BOTH(RULE_4, rnorm4d, F(rnorm4d, x, y, z, w), -x * r * r * r, -y * r * r * r, -z
     return rule_remainder##f::__buildtool_remainder##f(x, y);                                   \
   }                                                                                             \
   RULE T __buildtool_scalbln##f(T x, long long n) {                                             \
-    return rule_scalbn##f::__buildtool_scalbn##f(x, n > 9999 ? 9999 : n < -9999 ? -9999 : n);   \
+    const int power = __buildtool_integer__inactive(n > 9999 ? 9999 : n < -9999 ? -9999 : n);   \
+    return rule_scalbn##f::__buildtool_scalbn##f(x, power);                                     \
   }                                                                                             \
   }
 COMPOSED(float, f)
