@@ -80,6 +80,11 @@ class Grad(unittest.TestCase):
             (jnp.sqrt, [0, 1, 4], [np.inf, 0.5, 0.25]),
             (jnp.prod, [0, 2, 3], [6, 0, 0]),
             (lambda x: jnp.where(x > 0, jnp.sqrt(x), 0), [-1, 0, 4], [0, 0, 0.25]),
+            (
+                lambda x: jnp.where(x < 1, 2 * x, jnp.where(x < 9, jnp.sqrt(x), x)),
+                [0, 4, 16],
+                [2, 0.25, 1],
+            ),
             (lambda x: jax.nn.sigmoid(x) * 1024, [-10, -12, -20], [0.04649, 0.00629, 0]),
         ]
         functions, points, gradients = zip(*expected, strict=True)

@@ -11,7 +11,8 @@ from ..inspection import ELEMENTWISE, is_float, producer, splat, users, walk
 from ..tensors import Tensor, where
 
 _FINITE_SLOPES = frozenset(
-    f"stablehlo.{name}" for name in ["add", "convert", "maximum", "minimum", "negate", "subtract"]
+    f"stablehlo.{name}"
+    for name in ["add", "convert", "maximum", "minimum", "negate", "select", "subtract"]
 )
 
 
@@ -49,7 +50,7 @@ def _computed_only_for(select: ir.Operation, side: int, active: Active) -> list[
         op = producer(value)
         if op is None or op in chain or value not in active or value == other:
             continue
-        is_plain = op.name in ELEMENTWISE - {"stablehlo.select", "stablehlo.clamp"}
+        is_plain = op.name in ELEMENTWISE - {"stablehlo.clamp"}
         is_private = all(user in chain or user == select for user in users(value))
         if is_plain and is_private and op.block == select.block and is_float(value.type):
             chain[op] = None
