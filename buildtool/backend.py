@@ -16,7 +16,7 @@ from buildtool.pack import metadata, sdist
 from buildtool.pipeline import editable, stages
 from buildtool.pipeline.model import FALLBACK, Options, Result
 from buildtool.recipe import find
-from buildtool.recipe.load import load_recipe
+from buildtool.recipe.load import inherits, load_recipe
 from buildtool.recipe.model import Recipe
 from buildtool.toolchain import ToolchainName
 
@@ -115,10 +115,11 @@ def _recipe() -> Recipe:
     pyproject = root / find.PYPROJECT_FILE
     if not (root / find.RECIPE_FILE).is_file():
         return load_recipe(pyproject)
-    if "project" in tables.read_toml(pyproject):
+    own = tables.read_toml(root / find.RECIPE_FILE).get("project")
+    if "project" in tables.read_toml(pyproject) and not inherits(own):
         raise UsageError(
             f"{root} has a [project] table in both {find.PYPROJECT_FILE} and {find.RECIPE_FILE}",
-            hint="remove the first, or move the recipe into [tool.buildtool] beside it.",
+            hint="remove the second, and the recipe takes the first.",
         )
     return load_recipe(root / find.RECIPE_FILE)
 

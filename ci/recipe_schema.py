@@ -28,8 +28,7 @@ def render() -> str:
         "format": {"const": FORMAT, "description": "The version of the recipe format."},
         "project": {
             **_closed({key: {} for key in project.KEYS}),
-            "required": ["name"],
-            "description": "PEP 621 metadata.",
+            "description": "PEP 621 metadata. With no name, it adds to that of pyproject.toml.",
         },
         "version": _schema(VersionSource, definitions),
         "platform": {
@@ -42,7 +41,6 @@ def render() -> str:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "buildtool recipe",
         **_closed({**own, **settings}),
-        "required": ["project"],
         "definitions": definitions,
     }
     return f"{json.dumps(schema, indent=1)}\n"

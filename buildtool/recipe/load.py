@@ -52,13 +52,30 @@ def read_recipe(path: Path) -> Recipe:
 def _recipe_table(path: Path) -> tuple[dict[str, Any], Place]:
     document, place = tables.read_toml(path), Place(str(path))
     if path.name != find.PYPROJECT_FILE:
-        return tables.with_keyword_keys(document, place), place
+        own = tables.with_keyword_keys(document, place)
+        return {**own, "project": _with_inherited(own.get("project"), path.parent)}, place
     table = find.tool_table(document, place)
     if table is None or find.DEFAULTS_KEY in table:
         raise place.error(
             "has no recipe in [tool.buildtool]", "run `buildtool init`, or name a recipe.toml."
         )
     return {"project": document.get("project"), **table}, place / "tool.buildtool"
+
+
+def inherits(own: object) -> bool:
+    """Whether a recipe.toml with this `[project]` adds to that of the pyproject.toml beside it."""
+    return own is None or (isinstance(own, dict) and "name" not in map(tables.keyword, own))
+
+
+def _with_inherited(own: Any, folder: Path) -> Any:
+    file = folder / find.PYPROJECT_FILE
+    base = tables.read_toml(file).get("project") if inherits(own) and file.is_file() else None
+    if not isinstance(base, dict):
+        return own
+    place = Place(str(file)) / "project"
+    own = tables.with_keyword_keys(own or {}, place)
+    dynamic = tables.parse(tuple[str, ...], base.get("dynamic", []), place / "dynamic")
+    return {**base, "dynamic": [key for key in dynamic if key not in own], **own}
 
 
 def _apply_overrides(common: Settings, overrides: object, place: Place) -> dict[str, Settings]:

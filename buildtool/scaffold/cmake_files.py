@@ -58,7 +58,7 @@ def cmake(project: Project) -> Draft | None:
             found.modules.append(first)
         elif command == "install" and first == "TARGETS":
             found.destinations |= dict.fromkeys(rest, after("DESTINATION", rest))
-        elif command == "add_library" and _NOT_BUILT.isdisjoint(rest[:2]):
+        elif command in ("add_library", "cuda_add_library") and _NOT_BUILT.isdisjoint(rest[:2]):
             found.is_static[first] = found.is_static.get(first, True) and rest[:1] == ["STATIC"]
         elif command in ("set_target_properties", "set_property") and "OUTPUT_NAME" in rest:
             found.file_names[rest[0] if first == "TARGET" else first] = after("OUTPUT_NAME", rest)

@@ -15,6 +15,7 @@ from buildtool.recipe.project import is_project_name
 
 Table = Mapping[str, str | bool | Sequence[str] | Sequence[int] | Mapping[str, object]]
 
+_WIDTH = 100
 _NAME_AND_VERSION = re.compile(r"(.+?)[-_]v?(\d+(?:\.\d+)+)(?:[-+.~_].*|[a-z]+\d*)?")
 _NOT_THE_LIBRARY = re.compile(
     r"\..*|(tests?|testing|examples?|samples?|demos?|bench(marks?)?|fuzz\w*|docs?|dist|build.*)",
@@ -104,6 +105,10 @@ class Draft:
     python_modules: tuple[str, ...] = ()
     about: Table = field(default_factory=dict)
     """Further keys of `[project]`."""
+    inherited: tuple[str, ...] = ()
+    """The keys of `[project]` that the recipe leaves to pyproject.toml."""
+    extension_overrides: tuple[tuple[str, Table], ...] = ()
+    """Each with its pattern of platforms."""
 
 
 def file_stem(name: str) -> str:
@@ -128,7 +133,8 @@ def render(draft: Draft) -> str:
     name = (
         draft.name if draft.extensions and is_project_name(draft.name) else project_name(draft.name)
     )
-    about = {"name": name, "version": draft.version, "license": draft.license, **draft.about}
+    identity = {"name": name, "version": draft.version, "license": draft.license}
+    about = {**{k: v for k, v in identity.items() if k not in draft.inherited}, **draft.about}
     package: Table = {"modules": draft.python_modules, "headers": draft.headers, "data": draft.data}
     tables: list[tuple[str, Table]] = [
         ("[project]", about),
@@ -139,9 +145,12 @@ def render(draft: Draft) -> str:
         *(("[[extension]]", extension) for extension in draft.extensions),
         ("[package]", package),
         *draft.overrides.items(),
+        *((f'[[platform."{name}".extension]]', own) for name, own in draft.extension_overrides),
     ]
     bodies = ((title, "".join(_lines(table))) for title, table in tables)
     blocks = [f"{title}\n{body}" for title, body in bodies if body]
+    if draft.inherited:
+        blocks.insert(0, "# The project's metadata is that of pyproject.toml.\n")
     if optional := draft.optional_inputs.items():
         lines = (f'# [inputs.{name}]\n# conda = "{package}"\n' for name, package in optional)
         blocks.append(f"# The project can use these too:\n{''.join(lines)}")
@@ -150,7 +159,11 @@ def render(draft: Draft) -> str:
 
 def _lines(table: Table) -> Iterable[str]:
     for key, value in (item for item in table.items() if item[1] not in ("", ())):
-        yield f"{key} = {_literal(value).encode(errors='replace').decode()}\n"
+        line = f"{key} = {_literal(value)}\n"
+        if len(line) > _WIDTH and isinstance(value, list | tuple):
+            items = "".join(f"    {_literal(each)},\n" for each in value)
+            line = f"{key} = [\n{items}]\n"
+        yield line.encode(errors="replace").decode()
 
 
 def _literal(value: object) -> str:

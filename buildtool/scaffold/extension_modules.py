@@ -10,10 +10,11 @@ from typing import Any
 from buildtool.scaffold import loose_files, python_metadata, setup_py
 from buildtool.scaffold.draft import Draft, Project, Table
 from buildtool.scaffold.extension_tables import DEFINITION, distinct, table_for
-from buildtool.scaffold.setup_py import texts
-from buildtool.scaffold.setuptools_modules import of_setuptools
+from buildtool.scaffold.python_metadata import texts
+from buildtool.scaffold.setuptools_modules import is_inside, of_setuptools
 
 _BACKENDS = {"cmake": ("scikit_build", "buildtool"), "meson": ("mesonpy", "buildtool")}
+_IN_A_MODULE = re.compile(f"{DEFINITION.pattern}|PyMODINIT_FUNC|PyModuleDef")
 _PACKAGE_HOMES = (".", "src", "python", "lib")
 _REQUIRED_BY = {
     "pybind11": r"pybind11[/_]",
@@ -27,7 +28,7 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
 
     Many a C library has optional bindings, and is still to be built as a library.
     """
-    pyproject, setup = python_metadata.pyproject_of(project), setup_py.read(project)
+    pyproject, setup = python_metadata.pyproject_of(project), setup_py.Setup()
     backend = str(python_metadata.at(pyproject, "build-system", "build-backend"))
     is_library = draft is not None and draft.system != "sources"
     if (
@@ -39,7 +40,9 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
     else:
         if is_library and not project.has("PKG-INFO"):
             return draft
-        other = of_setuptools(project, setup, pyproject) or _of_loose_files(draft, project)
+        if _has_modules_for_setuptools(project, pyproject):
+            setup = setup_py.run(project, python_metadata.version_of(project, pyproject) or "0.1.0")
+        other = of_setuptools(project, setup) or _of_loose_files(draft, project)
         if other is None:
             return draft
         found = other
@@ -50,8 +53,29 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
     if missing := _missing_requirements(project, pyproject):
         build["requires"] = missing
     modules = {str(each["module"]) for each in found.extensions}
-    found = replace(found, build=build, python_modules=_own_modules(project, setup, modules))
+    stated = setup.get("python_modules") or texts(
+        python_metadata.at(pyproject, "tool", "scikit-build", "wheel", "packages")
+    )
+    own, doubts = _own_modules(project, stated, modules), (*found.doubts, *setup.doubts)
+    if left_out := [path for path in project.with_suffix(".cu") if _lacks(found, path)]:
+        doubts += (f"no module has {left_out[0]}; add it to the sources of the one that needs it.",)
+    found = replace(found, build=build, python_modules=own, doubts=doubts)
     return python_metadata.with_metadata(found, project, pyproject, setup)
+
+
+def _has_modules_for_setuptools(project: Project, pyproject: dict[str, Any]) -> bool:
+    """setup.py is run only if the project has the code of a module."""
+    if python_metadata.at(pyproject, "tool", "setuptools", "ext-modules"):
+        return True
+    native = project.with_suffix(*loose_files.SOURCE_SUFFIXES, *loose_files.HEADER_SUFFIXES)
+    return project.has("setup.py") and bool(
+        project.with_suffix(".pyx") or any(_IN_A_MODULE.search(project.read(p)) for p in native)
+    )
+
+
+def _lacks(draft: Draft, source: PurePosixPath) -> bool:
+    listed = (each.get("sources") for each in draft.extensions)
+    return all(isinstance(each, tuple) and glob.escape(str(source)) not in each for each in listed)
 
 
 def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) -> Draft:
@@ -122,23 +146,21 @@ def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
 
 
 def _packages(project: Project) -> list[PurePosixPath]:
-    folders = (path.parent for path in project.named("__init__.py"))
+    folders = (path.parent for path in project.named("__init__.py", "__init__.pyi"))
     return [
         folder
-        for folder in folders
+        for folder in dict.fromkeys(folders)
         if folder.name.isidentifier()
         and str(folder.parent) in _PACKAGE_HOMES
         and not (folder.parent.name and project.has(f"{folder.parent}/__init__.py"))
     ]
 
 
-def _own_modules(project: Project, setup: setup_py.Setup, extensions: set[str]) -> tuple[str, ...]:
-    stated = {name.partition(".")[0] for name in texts(setup.arguments.get("packages"))}
-    packages = [each for each in _packages(project) if not stated or each.name in stated]
-    names = [f"{name}.py" for name in texts(setup.arguments.get("py_modules"))]
-    names += (f"{name}.pyi" for name in extensions)
-    files = (path for path in project.named(*names) if str(path.parent) in _PACKAGE_HOMES)
-    return tuple(map(str, (*packages, *files)))
+def _own_modules(project: Project, stated: list[str], extensions: set[str]) -> tuple[str, ...]:
+    paths = [PurePosixPath(posixpath.normpath(each)) for each in stated if is_inside(project, each)]
+    stubs = project.named(*(f"{name}.pyi" for name in extensions))
+    beside = (path for path in stubs if str(path.parent) in _PACKAGE_HOMES)
+    return tuple(str(path) for path in (*(paths or _packages(project)), *beside) if path.name)
 
 
 def _missing_requirements(project: Project, pyproject: dict[str, Any]) -> list[str]:

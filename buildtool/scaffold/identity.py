@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.metadata import parse_email
@@ -48,7 +48,8 @@ def with_identity(draft: Draft, project: Project) -> Draft:
         guesses.append("the version, from the folder's name" if version else "the first version")
     if not (terms := _expression(terms)):
         terms, file = _in_license_text(project)
-        guesses += [f"the licence {terms}, from the words of {file}"] if terms else []
+        if terms and not draft.inherited:
+            guesses.append(f"the licence {terms}, from the words of {file}")
     return replace(
         draft,
         name=name,
@@ -71,12 +72,17 @@ def _in_python_metadata(project: Project) -> tuple[str, str, str]:
 
 
 def _in_license_text(project: Project) -> tuple[str, str]:
-    for file in sorted(license_files_in(project.folder), key=lambda file: len(file.name)):
+    for file in sorted(license_files_in(project.folder), key=_rank):
         path = PurePosixPath(file.relative_to(project.folder).as_posix())
         words = " ".join(re.findall(r"[a-z0-9]+", project.read(path).lower()))
         if terms := next((name for name, phrase in _PHRASES.items() if phrase in words), None):
             return terms, file.name
     return "", ""
+
+
+def _rank(file: Path) -> tuple[bool, int]:
+    """The LGPL comes with a copy of the GPL, which has the shorter name."""
+    return "LESSER" not in file.name.upper(), len(file.name)
 
 
 def _expression(stated: str) -> str:

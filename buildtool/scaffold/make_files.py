@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from buildtool.scaffold.draft import Draft, Need, Project, Table
-from buildtool.scaffold.reading import PLAIN_NAME, calls_in, draft_of
+from buildtool.scaffold.reading import PLAIN_NAME, calls_in, draft_of, match
 
 _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 _ASSIGNMENT = re.compile(r"(?m)^[ \t]*(\w+)[ \t]*[:?]?=[ \t]*(\S*)[ \t]*$")
@@ -18,7 +18,6 @@ def make(project: Project) -> Draft | None:
     if not project.has("configure", "configure.ac", *_MAKEFILES):
         return None
     configure = project.read(PurePosixPath("configure.ac"))
-    stated = re.search(r"AC_INIT\(\s*\[?([^\],]*)\]?\s*,\s*\[?([^\],)]*)", configure)
     automake = _expanded(project.read(*project.named("Makefile.am")))
     installed = " ".join(
         re.findall(r"(?m)^(?!noinst|check|EXTRA)\w+_LTLIBRARIES\s*\+?=(.*)", automake)
@@ -31,14 +30,27 @@ def make(project: Project) -> Draft | None:
     is_plain = not project.has("configure", "configure.ac")
     if not found and is_plain:
         return None  # A Makefile of chores, or of a program: the sources say more.
-    name, version = stated.groups() if stated else ("", "")
-    draft = draft_of("script", project, name, version, found)
+    draft = draft_of("script", project, *_identity(project, configure), found)
     if is_plain:
         return _for_plain_makefile(draft, project, makefiles)
     listed = " ".join(re.findall(r"(?m)^(?:\w+_)?(?:pkg)?data_DATA\s*\+?=(.*)", automake)).split()
     names = [PurePosixPath(each).name for each in listed]
     data = tuple(f"share/**/{each}" for each in dict.fromkeys(names) if PLAIN_NAME.fullmatch(each))
     return replace(draft, data=data, needs=tuple(_needs(project, configure)))
+
+
+def _identity(project: Project, configure_ac: str) -> tuple[str, str]:
+    """Autoconf's input may give the name and the version as macros. Its output has their values."""
+    script = project.read(PurePosixPath("configure"))
+    stated = re.search(r"AC_INIT\(\s*\[?([^\],]*)\]?\s*,\s*\[?([^\],)]*)", configure_ac)
+    macros = dict(re.findall(r"m4_define\(\[?(\w+)\]?,\s*\[?([^\])]*)", configure_ac))
+    name, version = (
+        match(rf"(?m)^PACKAGE_{key}='(.*)'", script) or str(macros.get(given, given))
+        for key, given in zip(
+            ("NAME", "VERSION"), stated.groups() if stated else ("", ""), strict=True
+        )
+    )
+    return name, version
 
 
 def _expanded(text: str) -> str:

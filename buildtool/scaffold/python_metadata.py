@@ -3,22 +3,21 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from email.utils import getaddresses
 from pathlib import PurePosixPath
 from typing import Any
 
-from packaging.metadata import parse_email
+from packaging.metadata import RawMetadata, parse_email
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
 from buildtool.base import python_abi, tables
 from buildtool.recipe.find import PYPROJECT_FILE
+from buildtool.recipe.project import is_project_name
 from buildtool.scaffold.draft import Draft, Project
-from buildtool.scaffold.setup_py import Setup, texts
+from buildtool.scaffold.setup_py import Setup
 
-_COPIED = (
-    *("description", "readme", "requires-python", "authors", "maintainers", "keywords", "urls"),
-    *("dependencies", "optional-dependencies", "scripts", "gui-scripts", "entry-points"),
-)
+_SCRIPT_KEYS = {"console_scripts": "scripts", "gui_scripts": "gui-scripts"}
 
 
 def pyproject_of(project: Project) -> dict[str, Any]:
@@ -32,54 +31,107 @@ def at(table: object, *keys: str) -> Any:
     return table
 
 
-def version_of(project: Project, pyproject: dict[str, Any], setup: Setup) -> str:
-    released = parse_email(project.read(PurePosixPath("PKG-INFO")))[0].get("version")
-    stated = texts([released, at(pyproject, "project", "version"), setup.arguments.get("version")])
+def texts(value: object) -> list[str]:
+    """The strings in a value that should be a list of them."""
+    listed = value if isinstance(value, list) else [value]
+    return [each for each in listed if isinstance(each, str)]
+
+
+def version_of(project: Project, pyproject: dict[str, Any]) -> str:
+    stated = texts([at(pyproject, "project", "version"), _released(project).get("version")])
     return next(iter(stated), "")
 
 
-def _is_valid(key: str, value: object, project: Project) -> bool:
-    table = {"name": "a", "version": "1", key: list(value) if isinstance(value, tuple) else value}
+def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], setup: Setup) -> Draft:
+    """pyproject.toml comes first, then an sdist's PKG-INFO, and then setuptools.
+
+    The recipe inherits pyproject.toml's table if it can, and then has only what that leaves open.
+    """
+    core: RawMetadata = parse_email(setup.get("metadata") or "")[0] | _released(project)
+    found = _as_table(core, project) | _entry_points(setup.get("entry_points"))
+    stated = dict(table) if isinstance(table := pyproject.get("project"), dict) else {}
+    dynamic = texts(stated.pop("dynamic", []))
+    name = next(iter(texts([stated.get("name"), core.get("name")])), draft.name)
+    inherits = is_project_name(str(stated.get("name", ""))) and _is_valid(
+        {"version": "1", **stated}, project
+    )
+    about = {k: v for k, v in found.items() if k in dynamic} if inherits else found | stated
+    if raised := _from_the_oldest_supported((found | stated).get("requires-python")):
+        about["requires-python"] = raised
+    doubts = []
+    for key, value in list(about.items()):
+        is_given = value and key not in ("name", "version", "license")
+        if is_given and not _is_valid({"name": "a", "version": "1", key: value}, project):
+            doubts.append(f"the project's {key} is not valid, so the recipe goes without it.")
+        elif is_given:
+            continue
+        del about[key]
+    if inherits and (left := [key for key in dynamic if key not in ("version", *about)]):
+        about["dynamic"] = []
+        doubts.append(f"add the project's {', '.join(left)} under [project].")
+    return replace(
+        draft,
+        name=name,
+        version=version_of(project, pyproject) or core.get("version") or draft.version,
+        about=about,
+        inherited=("name", "license", *stated) if inherits else (),
+        doubts=(*draft.doubts, *doubts),
+    )
+
+
+def _released(project: Project) -> RawMetadata:
+    return parse_email(project.read(PurePosixPath("PKG-INFO")))[0]
+
+
+def _as_table(core: RawMetadata, project: Project) -> dict[str, Any]:
+    extras: dict[str, list[str]] = {"": []}
+    for line in core.get("requires_dist", ()):
+        found = re.fullmatch(r"""(.*?)\s*(?:;|\band)\s*extra == ["'](.*)["']""", line)
+        extras.setdefault(found[2] if found else "", []).append(found[1] if found else line)
+    people = getaddresses([core.get("author_email", "")])
+    authors = [{"name": n or core.get("author", ""), "email": email} for n, email in people]
+    readmes = (path for path in project.paths if path.stem.upper() == "README")
+    home = {"Homepage": core["home_page"]} if "home_page" in core else {}
+    return {
+        "description": core.get("summary"),
+        "readme": next((str(p) for p in readmes if p.suffix in (".md", ".rst")), None),
+        "requires-python": core.get("requires_python"),
+        "authors": list(filter(None, ({k: v for k, v in a.items() if v} for a in authors))),
+        "keywords": core.get("keywords"),
+        # These may not stand beside a licence expression.
+        "classifiers": [c for c in core.get("classifiers", ()) if not c.startswith("License ::")],
+        "urls": home | core.get("project_urls", {}),
+        "license-files": list(filter(project.has, core.get("license_files", ()))),
+        "dependencies": extras.pop(""),
+        "optional-dependencies": extras,
+    }
+
+
+def _entry_points(given: object) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for group, lines in given.items() if isinstance(given, dict) else ():
+        pairs = (line.partition("=") for line in "\n".join(texts(lines)).splitlines())
+        entries = {name.strip(): target.strip() for name, _, target in pairs if target}
+        if group in _SCRIPT_KEYS:
+            table[_SCRIPT_KEYS[group]] = entries
+        else:
+            table.setdefault("entry-points", {})[group] = entries
+    return table
+
+
+def _from_the_oldest_supported(stated: object) -> str | None:
+    """Returns `None` unless `stated` allows a Python that is too old for the loader."""
+    oldest = python_abi.OLDEST_MINOR
+    with suppress(InvalidSpecifier):
+        if isinstance(stated, str) and f"3.{oldest - 1}.99" in SpecifierSet(stated):
+            floor = r"^(>=?[\d. ]+(,|$)|)"
+            return re.sub(floor, f">=3.{oldest},", stated.strip(), count=1).rstrip(",")
+    return None
+
+
+def _is_valid(table: dict[str, Any], project: Project) -> bool:
     try:
-        StandardMetadata.from_pyproject({"project": table}, project.folder)
+        StandardMetadata.from_pyproject({"project": table}, project.folder, allow_extra_keys=False)
     except (ConfigurationError, OSError, ValueError, TypeError, NotImplementedError):
         return False
     return True
-
-
-def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], setup: Setup) -> Draft:
-    """pyproject.toml comes first, then an sdist's PKG-INFO, and then setup.py."""
-    released, given = parse_email(project.read(PurePosixPath("PKG-INFO")))[0], setup.arguments
-    needed = [each for each in released.get("requires_dist", ()) if "extra ==" not in each]
-    about: dict[str, Any] = {
-        "description": next(iter(texts([released.get("summary"), given.get("description")])), ""),
-        "requires-python": next(
-            iter(texts([released.get("requires_python"), given.get("python_requires")])), ""
-        ),
-        "dependencies": tuple(needed or texts(given.get("install_requires"))),
-    }
-    about |= {key: value for key in _COPIED if (value := at(pyproject, "project", key))}
-    with suppress(InvalidSpecifier):
-        if f"3.{python_abi.OLDEST_MINOR - 1}.99" in SpecifierSet(str(about["requires-python"])):
-            about["requires-python"] = re.sub(
-                r"^(>=?[\d. ]+(,|$)|)",
-                f">=3.{python_abi.OLDEST_MINOR},",
-                about["requires-python"].strip(),
-                count=1,
-            ).rstrip(",")
-    names = texts([at(pyproject, "project", "name"), released.get("name"), given.get("name")])
-    doubts = ["copy the entry points of setup.py into [project.scripts]."] * (
-        "entry_points" in given
-    )
-    for key in [
-        key for key, value in about.items() if value and not _is_valid(key, value, project)
-    ]:
-        doubts.append(f"the project's {key} is not valid, so the recipe goes without it.")
-        del about[key]
-    return replace(
-        draft,
-        name=next(iter(names), draft.name),
-        version=version_of(project, pyproject, setup) or draft.version,
-        about=about,
-        doubts=(*draft.doubts, *doubts),
-    )

@@ -1,4 +1,4 @@
-"""What the readers of build files share. None of them runs the project's code."""
+"""What the readers of build files share."""
 
 import glob
 import re

@@ -1,109 +1,87 @@
-"""Reads the extension modules and the metadata of a setup.py, without running it."""
+"""Asks setuptools what it would build on each platform. This runs setup.py, in a copy."""
 
-import ast
-import glob
-import posixpath
-from collections.abc import Iterator
-from contextlib import suppress
+import json
+import sys
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 
+from buildtool.base import cache, files, platforms, process, progress
+from buildtool.base.errors import UsageError
+from buildtool.base.platforms import Platform
+from buildtool.base.source_tree import source_files
 from buildtool.scaffold.draft import Project
 
-_MAX_DEPTH, _MAX_STEPS = 20, 100_000
+_SCRIPT = Path(__file__).with_name("describe_setup.py")
+_SECONDS = 60
+_SYSTEMS = {"linux": "Linux", "macos": "Darwin", "win": "Windows"}
+_MACHINES = {
+    ("macos", "aarch64"): "arm64",
+    ("win", "aarch64"): "ARM64",
+    ("win", "x86_64"): "AMD64",
+}
 
 
 @dataclass
 class Setup:
-    arguments: dict[str, Any] = field(default_factory=dict)
-    """Those of `setup()`. A value that only running the file would show is `None`."""
-    extensions: list[dict[str, Any]] = field(default_factory=list)
-    """The arguments of each `Extension()`, and its class under `kind`."""
+    by_platform: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What `describe_setup.py` wrote. A platform for which setup.py fails is left out."""
+    doubts: list[str] = field(default_factory=list)
+
+    def get(self, key: str) -> Any:
+        """For what is the same on every platform."""
+        return next(iter(self.by_platform.values()), {}).get(key)
 
 
-def read(project: Project) -> Setup:
-    setup = Setup()
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        tree = ast.parse(project.read(PurePosixPath("setup.py")))
-        values = _Values(project, tree)
-        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
-            name = _called(call)
-            given = {each.arg: values.of(each.value) for each in call.keywords if each.arg}
-            if name == "setup":
-                setup.arguments |= given
-            elif name.endswith("Extension"):
-                first = dict(zip(("name", "sources"), map(values.of, call.args), strict=False))
-                setup.extensions.append({**first, **given, "kind": name})
-            elif name == "cythonize" and call.args:
-                setup.extensions += _named_by_their_files(project, values.of(call.args[0]))
+def run(project: Project, version: str) -> Setup:
+    setup, failures = Setup(), dict[str, list[str]]()
+    by_target: dict[tuple[str, str], list[str]] = {}
+    for platform in platforms.all_platforms().values():
+        by_target.setdefault(_target(platform), []).append(platform.name)
+    with progress.task("asking setuptools about the project"), cache.scratch() as work:
+        copy = work / "project"
+        for file in filter(Path.is_file, source_files(project.folder)):
+            files.copy_file(file, copy / file.relative_to(project.folder))
+        for target, names in by_target.items():
+            try:
+                setup.by_platform |= dict.fromkeys(names, _described(copy, version, target))
+            except UsageError as error:
+                failures.setdefault(error.message.splitlines()[-1].strip(), []).extend(names)
+        written = [
+            file.relative_to(copy).as_posix()
+            for file in source_files(copy)
+            if not (project.folder / file.relative_to(copy)).exists()
+        ]
+    for cause, names in failures.items():
+        where = f" for {', '.join(names)}" * bool(setup.by_platform)
+        setup.doubts.append(f"setup.py failed{where}, so compare the recipe with it: {cause}")
+    if written:
+        setup.doubts.append(f"setup.py writes {', '.join(written[:5])}; add that to the project.")
+    if commands := ", ".join(setup.get("own_commands") or ()):
+        setup.doubts.append(f"setup.py has its own {commands}; add what that does to the recipe.")
+    if programs := ", ".join(setup.get("programs") or ()):
+        setup.doubts.append(f"setup.py ran {programs}, whose answers may suit only this machine.")
     return setup
 
 
-def texts(value: object) -> list[str]:
-    """The strings in a value that should be a list of them."""
-    return [
-        each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+def _target(platform: Platform) -> tuple[str, str]:
+    return _SYSTEMS[platform.system], _MACHINES.get((platform.system, platform.arch), platform.arch)
+
+
+def _described(copy: Path, version: str, target: tuple[str, str]) -> dict[str, Any]:
+    output = copy.with_name(f"{'-'.join(target)}.json")
+    command: process.Command = [
+        sys.executable,
+        "-BP",
+        "-Wignore",
+        _SCRIPT,
+        output,
+        version,
+        *target,
     ]
-
-
-def _named_by_their_files(project: Project, patterns: object) -> Iterator[dict[str, Any]]:
-    for path in project.with_suffix(".pyx"):
-        if any(path.match(pattern) for pattern in texts(patterns) if pattern.strip("./")):
-            folders = (p for p in path.parents if project.has(f"{p}/__init__.py") and p.name)
-            name = ".".join((*reversed([each.name for each in folders]), path.stem))
-            yield {"name": name, "sources": [str(path)], "kind": "Extension"}
-
-
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", getattr(call.func, "id", "")))
-
-
-class _Values:
-    """Follows literals, paths and globs through the first assignment to each name."""
-
-    def __init__(self, project: Project, tree: ast.Module) -> None:
-        self._project, self._steps = project, 0
-        self._assigned: dict[str, ast.expr] = {}
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                self._assigned.setdefault(node.targets[0].id, node.value)
-
-    def of(self, node: ast.expr, depth: int = 0) -> Any:
-        self._steps += 1
-        if depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
-            return None
-        if isinstance(node, ast.Constant):
-            return node.value
-        if isinstance(node, ast.Name) and node.id in self._assigned:
-            return self.of(self._assigned[node.id], depth + 1)
-        if isinstance(node, ast.List | ast.Tuple):
-            return [value for each in node.elts for value in self._items(each, depth + 1)]
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            left, right = self.of(node.left, depth + 1), self.of(node.right, depth + 1)
-            if isinstance(left, list) or isinstance(right, list):
-                return [x for v in (left, right) for x in (v if isinstance(v, list) else [None])]
-            return left + right if isinstance(left, str) and isinstance(right, str) else None
-        if isinstance(node, ast.Call):
-            return self._call(_called(node), [self.of(each, depth + 1) for each in node.args])
-        return None
-
-    def _items(self, node: ast.expr, depth: int) -> list[Any]:
-        if not isinstance(node, ast.Starred):
-            return [self.of(node, depth)]
-        value = self.of(node.value, depth)
-        return value if isinstance(value, list) else [None]
-
-    def _call(self, name: str, arguments: list[Any]) -> Any:
-        if not arguments:
-            return None
-        if name in ("sorted", "list", "tuple", "str"):
-            return arguments[0]
-        if texts(arguments) != arguments:
-            return None
-        if name == "join" and len(arguments) > 1:
-            return posixpath.join(*arguments)
-        if name == "glob" and not arguments[0].startswith(("/", "..")):
-            found = glob.glob(arguments[0], root_dir=self._project.folder, recursive=True)
-            return sorted(each.replace("\\", "/") for each in found)
-        return None
+    process.run(command, what="running setup.py", cwd=copy, error=UsageError, timeout=_SECONDS)
+    if not output.exists():
+        raise UsageError("it never calls setuptools' setup()", hint="")
+    # The project's own paths become relative.
+    text = output.read_text("utf-8").replace(json.dumps(str(copy.resolve()))[1:-1], ".")
+    return dict(json.loads(text))

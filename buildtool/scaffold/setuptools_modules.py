@@ -3,99 +3,124 @@
 import glob
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from buildtool.base import python_abi
-from buildtool.scaffold import python_metadata, setup_py
+from buildtool.base import platforms
 from buildtool.scaffold.draft import Draft, Project, Table
 from buildtool.scaffold.extension_tables import DEFINITION, distinct, table_for
-from buildtool.scaffold.setup_py import texts
+from buildtool.scaffold.setup_py import Setup
+
+# On Windows, a setup.py speaks to Microsoft's compiler. Its other flags only tune or warn.
+_FROM_MICROSOFT = {
+    r"[/-]std:(c(\+\+)?\d+)": r"-std=\1",
+    r"/([DU].+)": r"-\1",
+    r"[/-]arch:AVX2": "-mavx2",
+    r"[/-]arch:AVX": "-mavx",
+    r"/openmp.*": "-fopenmp",
+    r"-(EH\w+|O[xdy]|W\d)|/.*": "",
+}
 
 
-def of_setuptools(
-    project: Project, setup: setup_py.Setup, pyproject: dict[str, Any]
-) -> Draft | None:
-    listed = python_metadata.at(pyproject, "tool", "setuptools", "ext-modules")
-    declared = [
-        {str(key).replace("-", "_"): value for key, value in each.items()}
-        for each in (listed if isinstance(listed, list) else ())
-        if isinstance(each, dict)
-    ]
-    tables, doubts = list[Table](), list[str]()
-    version = python_metadata.version_of(project, pyproject, setup)
-    for given in (*declared, *setup.extensions):
-        name, sources = given.get("name"), _sources(project, texts(given.get("sources")))
-        if not isinstance(name, str) or not _defines_module(project, sources):
-            continue
-        flags = [
-            *_macros(given.get("define_macros"), version),
-            *(f"-U{m}" for m in texts(given.get("undef_macros"))),
-        ]
-        flags = [each for each in flags if each.isprintable() and "{inputs." not in each]
-        flags += (each for each in texts(given.get("extra_compile_args")) if each.startswith("-"))
-        limit = next(
-            filter(None, (re.match(r"-DPy_LIMITED_API=0x0?3(\w\w)", f) for f in flags)), None
-        )
-        in_cxx = [each for each in flags if each.startswith("-std=") and "++" in each]
-        in_cxx += [f"-std=c++{given['cxx_std']}"] if given.get("cxx_std") else []
-        folders = (each for each in texts(given.get("include_dirs")) if _is_inside(project, each))
-        is_cxx = str(given.get("language")).lower() == "c++" and any(
-            s.endswith(".pyx") for s in sources
-        )
-        table: Table = {
-            **table_for(
-                name, f"3.{max(int(limit[1], 16), python_abi.OLDEST_MINOR)}" if limit else ""
-            ),
-            "sources": tuple(map(glob.escape, sources)),
-            "include-dirs": tuple(map(glob.escape, folders)),
-            "cflags": tuple(f for f in flags if f not in in_cxx and "Py_LIMITED_API" not in f),
-            "cxxflags": tuple(in_cxx),
-            "cythonflags": ("--cplus",) * is_cxx,
-        }
-        tables.append(table)
-        unknown = (
-            k
-            for k in ("sources", "extra_compile_args")
-            if k in given and texts(given[k]) != given[k]
-        )
-        if keys := [
-            *unknown,
-            *(k for k in ("libraries", "extra_objects") if given.get(k, []) != []),
-        ]:
-            doubts.append(f"compare the recipe with the {', '.join(keys)} of {name} in setup.py.")
-    if not tables:
+def of_setuptools(project: Project, setup: Setup) -> Draft | None:
+    """The first platform's tables stand for all, and the others' differences override them."""
+    by_platform = {
+        name: {str(table["name"]): table for table in _tables(project, described["modules"])}
+        for name, described in setup.by_platform.items()
+    }
+    if not (by_platform := {name: tables for name, tables in by_platform.items() if tables}):
         return None
-    guess = "the sources and flags, from setup.py, which was read and not run"
-    guesses = (guess,) * bool(setup.extensions)
-    return Draft("sources", (), extensions=distinct(tables), doubts=tuple(doubts), guesses=guesses)
+    first = by_platform.get("linux-x64") or next(iter(by_platform.values()))
+    common = {n: t for n, t in first.items() if all(n in each for each in by_platform.values())}
+    common = common or first
+    doubts = {
+        f"setup.py gives {module['name']} {path}, which the project does not have.": None
+        for described in setup.by_platform.values()
+        for module in described["modules"]
+        for path in (*_sources(project, module["sources"]), *module["extra_objects"])
+        if not is_inside(project, path)
+    }
+    return Draft(
+        "sources",
+        (),
+        extensions=tuple(common.values()),
+        extension_overrides=tuple(_overrides(common, by_platform)),
+        doubts=tuple(doubts),
+    )
+
+
+def is_inside(project: Project, name: str) -> bool:
+    is_relative = not posixpath.normpath(name).startswith(("/", "..")) and "\0" not in name
+    return is_relative and posixpath.exists(project.folder / name)
+
+
+def _overrides(
+    common: Mapping[str, Table], by_platform: Mapping[str, Mapping[str, Table]]
+) -> Iterator[tuple[str, Table]]:
+    families: dict[str, list[str]] = {}
+    for name in platforms.all_platforms():
+        families.setdefault(name.partition("-")[0], []).append(name)
+    for family, names in families.items():
+        is_alike = all(by_platform.get(each) == by_platform.get(names[0]) for each in names)
+        for pattern, name in (
+            [(f"{family}-*", names[0])] if is_alike else zip(names, names, strict=True)
+        ):
+            for module, table in by_platform.get(name, {}).items():
+                base = common.get(module, {})
+                # An empty list is written out, because it replaces the common one.
+                own = {k: v or [] for k, v in table.items() if v != base.get(k, ())}
+                if own:
+                    yield pattern, {"name": module, **own}
+
+
+def _tables(project: Project, modules: Sequence[Mapping[str, Any]]) -> tuple[Table, ...]:
+    def own(names: Sequence[str]) -> tuple[str, ...]:
+        inside = (posixpath.normpath(each) for each in names if is_inside(project, each))
+        return tuple(map(glob.escape, dict.fromkeys(inside)))
+
+    tables: list[Table] = []
+    for module in modules:
+        sources = [s for s in _sources(project, module["sources"]) if is_inside(project, s)]
+        if not _defines_module(project, sources):
+            continue
+        flags = [f"-D{m}" for m in module["macros"]] + [f"-U{m}" for m in module["undef_macros"]]
+        flags += _translated(module["extra_compile_args"])
+        limit = re.search(r"-DPy_LIMITED_API=0x0?3([\da-fA-F]{2})", " ".join(flags))
+        in_cxx = [each for each in flags if each.startswith("-std=") and "++" in each]
+        for_cython = [f"-X{key}={value}" for key, value in module["directives"].items()]
+        has_cython = any(each.endswith(".pyx") for each in sources)
+        linked = (*_translated(module["extra_link_args"]), *(f"-l{n}" for n in module["libraries"]))
+        tables.append(
+            {
+                **table_for(module["name"], f"3.{int(limit[1], 16)}" if limit else ""),
+                "sources": own(sources),
+                "include-dirs": own(module["include_dirs"]),
+                "cflags": tuple(f for f in flags if f not in in_cxx and "Py_LIMITED_API" not in f),
+                "cxxflags": tuple(in_cxx),
+                "ldflags": (*own(module["extra_objects"]), *linked),
+                "cythonflags": (*["--cplus"] * module["is_cxx"], *for_cython) * has_cython,
+            }
+        )
+    return distinct(tables)
+
+
+def _translated(words: Sequence[str]) -> Iterator[str]:
+    for word in words:
+        rules = ((re.fullmatch(old, word), new) for old, new in _FROM_MICROSOFT.items())
+        if ours := next((found.expand(new) for found, new in rules if found), word):
+            yield ours
 
 
 def _sources(project: Project, listed: Sequence[str]) -> list[str]:
     """An sdist may list Cython's output, which suits only the Pythons of its day."""
     in_cython = (f"{posixpath.splitext(each)[0]}.pyx" for each in listed)
-    chosen = (
-        pyx if project.has(pyx) else each for each, pyx in zip(listed, in_cython, strict=True)
-    )
-    return [each for each in chosen if _is_inside(project, each)]
-
-
-def _is_inside(project: Project, name: str) -> bool:
-    is_relative = not posixpath.normpath(name).startswith(("/", "..")) and "\0" not in name
-    return is_relative and posixpath.exists(project.folder / name)
+    return [pyx if project.has(pyx) else each for each, pyx in zip(listed, in_cython, strict=True)]
 
 
 def _defines_module(project: Project, sources: Sequence[str]) -> bool:
     """Some projects have setuptools build a plain library, and open it with ctypes."""
-    code = project.read(*map(PurePosixPath, sources))
     return any(each.endswith(".pyx") for each in sources) or bool(
-        DEFINITION.search(code) or re.search(r"\bPyModule_Create\b|\bPyModuleDef\b", code)
+        DEFINITION.search(code := project.read(*map(PurePosixPath, sources)))
+        or re.search(r"\bPyModule_Create\b|\bPyModuleDef\b", code)
     )
-
-
-def _macros(listed: object, version: str) -> Iterator[str]:
-    for pair in listed if isinstance(listed, list) else ():
-        if isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str):
-            value = version if pair[1] is None and "VERSION" in pair[0] else pair[1]
-            yield f"-D{pair[0]}" if value is None else f"-D{pair[0]}={value}"

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from buildtool.recipe.load import load_recipe
 from support import real_projects
 from support.cli import buildtool, write_files
 from support.extensions import IN_C, build_all
@@ -60,12 +61,80 @@ def sums_project(folder, tool):
 def test_the_project_keeps_its_names(tool, tmp_path):
     buildtool("init", cwd=sums_project(tmp_path, tool))
     recipe = tomllib.loads((tmp_path / "recipe.toml").read_text())
-    assert (recipe["project"]["name"], recipe["project"]["version"]) == ("Sums", "2.1")
+    loaded = load_recipe(tmp_path / "recipe.toml")
+    assert (loaded.name, loaded.version) == ("Sums", "2.1")
+    assert ("project" in recipe) == (tool == "setuptools")
     (module,) = recipe["extension"]
     assert (module["module"], recipe["package"]["modules"]) == ("sums.in_c", ["src/sums"])
     assert module.get("limited-api") == ("3.10" if tool == "cmake" else None)
     assert recipe["build"].get("fallback") == (None if tool == "cmake" else False)
     buildtool("matrix", cwd=tmp_path)
+
+
+BRANCHING_SETUP = """
+    import os, platform, sys
+    from setuptools import Extension, setup
+    from setuptools.command.build_ext import build_ext
+    from Cython.Build import cythonize
+    options = {"sources": [os.path.abspath("in_c.c")], "define_macros": [("A", "1")]}
+    if os.name == "nt":
+        options.update(define_macros=[], libraries=["psapi"], extra_compile_args=["/DB", "/O2"])
+    if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+        options["sources"].append("neon.c")
+    if platform.machine() == "ppc64le":
+        sys.exit("no POWER")
+    class Building(build_ext):
+        pass
+    open("made.h", "w").close()
+    modules = [Extension("sums.in_c", **options)]
+    modules += cythonize("lib/sums/*.pyx", compiler_directives={"cdivision": True})
+    setup(name="sums", version="3", ext_modules=modules, cmdclass={"build_ext": Building},
+          package_dir={"": "lib"}, packages=["sums"], extras_require={"more": ["numpy"]},
+          entry_points={"console_scripts": ["sums = sums:main"]})
+"""
+
+
+def test_each_platform_gets_what_setup_py_would_give_it(tmp_path):
+    files = dict.fromkeys(("neon.c", "lib/sums/__init__.py", "lib/unused/__init__.py"), "")
+    files |= {"in_c.c": IN_C, "lib/sums/fast.pyx": "# distutils: define_macros = C=2"}
+    said = buildtool("init", cwd=write_files(tmp_path, {**files, "setup.py": BRANCHING_SETUP}))
+    for doubt in ("for linux-ppc64le, so", "no POWER", "writes made.h", "its own build_ext"):
+        assert doubt in " ".join(said.stderr.split())
+    assert not (tmp_path / "made.h").exists()
+    recipe = load_recipe(tmp_path / "recipe.toml")
+    seen = {
+        name: (module.sources, module.cflags, module.ldflags)
+        for name, settings in recipe.by_platform.items()
+        for module in settings.extension[:1]
+    }
+    assert seen["linux-x64"] == seen["macos-x64"] == (("in_c.c",), ("-DA=1",), ())
+    assert seen["win-x64"] == (("in_c.c",), ("-DB",), ("-lpsapi",))
+    assert seen["macos-arm64"][0] == ("in_c.c", "neon.c")
+    fast = recipe.common.extension[1]
+    assert (fast.module, *fast.cflags, *fast.cythonflags) == (
+        "sums.fast",
+        "-DC=2",
+        "-Xcdivision=True",
+    )
+    assert recipe.common.package.modules == ("lib/sums",)
+    assert recipe.project["scripts"] == {"sums": "sums:main"}
+    assert recipe.project["optional-dependencies"] == {"more": ["numpy"]}
+
+
+def test_setup_py_is_not_run_in_a_project_with_no_module(tmp_path):
+    setup = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    buildtool("init", cwd=write_files(tmp_path, {"setup.py": setup, "a.c": "int a;"}))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_recipe_follows_pyproject_toml_and_fills_in_what_is_dynamic(tmp_path):
+    project = sums_project(tmp_path, "none")
+    table = '[project]\nname = "sums"\ndynamic = ["version"]\nrequires-python = ">=3.13"\n'
+    write_files(project, {"pyproject.toml": table, "PKG-INFO": "Name: sums\nVersion: 4.2\n"})
+    buildtool("init", cwd=project)
+    write_files(project, {"pyproject.toml": f'{table}keywords = ["later"]'})
+    recipe = load_recipe(project / "recipe.toml")
+    assert (recipe.name, recipe.version, recipe.project["keywords"]) == ("sums", "4.2", ["later"])
 
 
 def test_the_projects_package_is_installed_as_it_is(tmp_path):

@@ -78,16 +78,13 @@ _BUILD_FILES = {
     "CMakeLists.txt": b'project(a VERSION 1.0)\nset(N b)\nadd_library(${N} STATIC "a.c")\n'
     b"set_target_properties(b PROPERTIES OUTPUT_NAME c)\noption(A a OFF)\nif(NOT A)\n"
     b"find_package(ZLIB REQUIRED)\nelse()\nendif()\ninstall(FILES a DESTINATION share/a)",
-    "PKG-INFO": b"Name: a\nVersion: 1.0\nLicense: MIT\n",
+    "PKG-INFO": b"Name: a\nVersion: 1.0\nLicense: MIT\nAuthor-email: A <a@b.org>\n"
+    b"Requires-Dist: b; extra == 'c'\nRequires-Python: >=3.6\nProject-URL: a, b\n",
     "meson.build": b"project('a', 'c', version: '1.0')\nlibrary(meson.project_name(), 'a.c')",
     "MODULE.bazel": b'module(name = "a", version = "1")\ncc_binary(name = "b", linkshared = 1)',
     "configure.ac": b"AC_INIT([a], [1.0])\nPKG_CHECK_MODULES([A], [zlib >= 1])",
     "Makefile": b"N = a\nall:\nlib: a.o\n\tcc -shared -o lib$(N).so libb.a\nmingw:",
-    "setup.py": b'S = ["m" + ".pyx", *glob("*.c")]\nsetup(name="a", version="1",'
-    b' install_requires=["b"],'
-    b' python_requires=">=3.6", ext_modules=[Extension("a.m", S, define_macros=[("A", None)])])',
-    "pyproject.toml": b'project = { name = "a", version = "1", urls = { a = "b" }, readme = "c" }\n'
-    b'tool.setuptools.ext-modules = [{ name = "m", sources = ["m.pyx"] }]',
+    "pyproject.toml": b'project = { name = "a", urls = { a = "b" }, dynamic = ["version"] }',
     "a.c": b"#include <cublas_v2.h>\n#include <cuda.h>\nint main(void) {}",
 }
 _WHEEL = "a-1.0-py3-none-manylinux_2_17_x86_64.whl"
@@ -201,7 +198,7 @@ def _build_file(data, folder):
     project = _emptied(folder)
     for each in {name, "BUILD"}:
         _saved(text, project / each)
-    if name in ("setup.py", "pyproject.toml"):
+    if name in ("PKG-INFO", "pyproject.toml"):
         _saved(b"", project / "m.pyx")
     scaffold(project)
     try:

@@ -110,6 +110,16 @@ def test_an_empty_folder_gets_an_example_that_builds(tmp_path):
             "script",
             "z7",
         ),
+        (
+            {
+                "configure.ac": "m4_define([its_name], [seam])\nAC_INIT(its_name, A.B)",
+                "configure": "PACKAGE_VERSION='0.4'\n",
+                "Makefile.am": "lib_LTLIBRARIES = libseam.la",
+            },
+            ("seam", "0.4"),
+            "script",
+            "seam",
+        ),
     ],
 )
 def test_names_and_versions_come_from_the_build_files(contents, project, system, library, tmp_path):
