@@ -38,8 +38,9 @@ FURTHER_LINES = {
         cflags = ["-Wno-error=implicit-function-declaration"]
     """,
     ("libisal-2.30.0", "win-x64"): """
-        [platform."win-x64".build]
-        tools = ["autoconf", "automake", "libtool", "yasm"]
+        [[platform."win-*".library]]
+        name = "isal"
+        file = "**/libisal.a"
     """,
 }
 # MinGW has no regular expressions, and conda-forge no package of them for the UCRT.
@@ -56,10 +57,14 @@ ZLIB = """
     name = "z"
     cflags = []
 """
-FOR_MACOS = """
+FOR_SOME_PLATFORMS = """
     [[platform."macos-*".library]]
     name = "png16"
     cflags = ["-fno-define-target-os-macros"]
+    # libpng's CMake files compile its NEON code only for processors with other names than ARM64.
+    [[platform.win-arm64.library]]
+    name = "png16"
+    cflags = ["-DPNG_ARM_NEON_OPT=0"]
 """
 
 
@@ -86,7 +91,7 @@ def libpng(folder, *, on_recipe, with_tests=False):
         (real_projects.unpacked("zlib-1.2.13", folder) / "recipe.toml").write_text(ZLIB)
         replace_in(recipe, 'conda = "zlib"', 'recipe = "../zlib-1.2.13"')
         recipe.write_text(recipe.read_text().partition("[unsupported]")[0])
-    recipe.write_text(recipe.read_text() + FOR_MACOS)
+    recipe.write_text(recipe.read_text() + FOR_SOME_PLATFORMS)
     if with_tests:
         replace_in(recipe, "PNG_TESTS = false", "PNG_TESTS = true")
         recipe.write_text(f"{recipe.read_text()}\n[test]\nproject = true\ntimeout = 3600\n")
