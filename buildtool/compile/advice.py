@@ -16,6 +16,10 @@ Advisor = Callable[[Job, str], str | None]
 
 _UNDEFINED = re.compile(r"(?:undefined symbol: |undefined reference to [`'])([^\n']+)")
 _OPENMP = "add openmp = true under [build]."
+_WRAP = (
+    "a build downloads no wraps. Run `meson subprojects download` in the project, or add that"
+    " dependency under [inputs]."
+)
 
 
 def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
@@ -121,7 +125,7 @@ def _header(job: Job, name: str) -> str:
 
 
 def _tool(job: Job, name: str) -> str | None:
-    if "/" in name:
+    if "/" in name or name.endswith((".py", ".sh")):
         return None
     tools = json.dumps([*job.plan.settings.build.tools, known_packages.guess_for(name)])
     line = line_for(job, name) if known_packages.tools_for(name) else None
@@ -204,6 +208,7 @@ _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"CMake Error.*\n.*required packages were not found:\s+- ([\w.+-]+)", _dependency),
     (r"CMake Error.*\n.*using the following (?:names|files):\s+([\w./+-]+)", _either),
     (r"No CMAKE_(ASM_NASM)_COMPILER could be found", _tool),
+    (r"(wrap-based subproject downloading is disabled)", lambda _job, _name: _WRAP),
     (r"ERROR: Dependency (?:lookup for |[\"'])([\w.+-]+)", _dependency),
     (r"ERROR: .*(?:library|header) '([^']+)' not (?:found|usable)", _dependency),
     (r"ERROR: (?:Program |Unknown compiler\(s\): \[\[)'([^' ]+)", _tool),

@@ -75,7 +75,8 @@ class Binder:
         if first not in self._classes:
             record = self.tables["records"][first]
             base = ctypes.Union if record and record["is_union"] else ctypes.Structure
-            members = {} if record else {"__init__": _refuse_instance}
+            # With no slots, a misspelt field is an error and not a new attribute.
+            members = {"__slots__": ()} if record else {"__init__": _refuse_instance}
             self._classes[first] = type(first, (base,), {"__module__": self._api, **members})
             self._incomplete.update({first: record} if record else {})
         if is_needed_whole and first in self._incomplete:

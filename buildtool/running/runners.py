@@ -1,7 +1,7 @@
 """Runs a platform's programs on this machine: natively, under qemu-user, or under Wine."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Literal
@@ -41,7 +41,7 @@ class Runner:
         timeout: float = DEFAULT_TIMEOUT,
         check: bool = True,
         what: str = "",
-        hint: str = "",
+        hint: str | Callable[[str], str] = "",
     ) -> process.Finished:
         """Arguments that are `Path`s are translated for the target; strings are passed as they are.
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
@@ -52,7 +52,7 @@ class Environment:
         timeout: float = DEFAULT_TIMEOUT,
         check: bool = True,
         what: str = "",
-        hint: str = "",
+        hint: str | Callable[[str], str] = "",
     ) -> process.Finished:
         """Runs Python, or the console script called `program`. See `Runner.run` for the rest."""
         runner = self.runner

@@ -1,6 +1,8 @@
 """Installs a wheel with the target's pip, and tests it with the target's Python."""
 
 import os
+import re
+from collections.abc import Callable
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
@@ -52,7 +54,7 @@ def check(
             description.import_name,
             *description.libraries,
         ]
-        _run(environment, description, loading, f"loading {wheel.name}")
+        _run(environment, description, loading, f"loading {wheel.name}", _loading_hint)
         names = (*description.libraries, *(description.extensions or ()))
         done = f"loaded {', '.join(names) or 'the package'}"
         builds = list(zip(*description.libraries.values(), strict=False))
@@ -91,12 +93,17 @@ def _import_own_code(
             progress.warn(f"the test could not import {line.removeprefix(_NOT_IMPORTED)}")
 
 
+def _loading_hint(output: str) -> str:
+    missing = re.search(r"No module named '(\w+)", output)
+    return f"add what provides {missing[1]} to project.dependencies." if missing else _HINT
+
+
 def _run(
     environment: Environment,
     description: Description,
     arguments: process.Command,
     what: str,
-    hint: str = _HINT,
+    hint: str | Callable[[str], str] = _HINT,
 ) -> process.Finished:
     own_prefix = f"{description.import_name.upper()}_"
     # With an override such as NAME_LIBRARY, the test would run some other library.

@@ -23,6 +23,7 @@ DEFAULT_VERSION = "3.12"
 _RUNNING_VERSION = python_abi.running().version
 _RUNNING = Path(getattr(sys, "_base_executable", sys.executable))
 _FORMAT = 1
+_ANY = python_abi.PythonAbi(python_abi.OLDEST_MINOR, is_stable=True)
 
 SCRIPTS = Path(__file__).with_name("scripts")
 
@@ -86,6 +87,14 @@ def version_for(
     return None
 
 
+def version_allowed(allowed: SpecifierSet, platform: Platform) -> str | None:
+    """The Python for a wheel with no extension module, or `None` if the usual one will do."""
+    usual = _RUNNING_VERSION if platform == platforms.host() else DEFAULT_VERSION
+    if python_abi.named(usual).is_in(allowed):
+        return None
+    return version_for(_ANY, allowed, platform, None)
+
+
 def find_python(platform: Platform, version: str | None = None) -> Python:
     """The running Python where it fits, which needs no download; otherwise conda-forge's."""
     if platform == platforms.host() and version in (None, _RUNNING_VERSION):
@@ -102,7 +111,8 @@ def find_python(platform: Platform, version: str | None = None) -> Python:
         conda.create(prefix, specs, platform=platform)
         if platform != platforms.host():
             # Without this module `platform` falls back to calls that don't crash Wine 8.
-            (prefix / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
+            for module in prefix.glob("DLLs/_wmi*.pyd"):
+                module.unlink()
 
     key = f"{platform.name}-{chosen}-{conda.identity(specs, platform)[:8]}"
     prefix = cache.entry("python", key, install, ours=False)

@@ -27,7 +27,9 @@ def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
         )
     _check_name(wheel)
     with progress.task(f"testing {wheel.name}"), cache.scratch() as work:
+        allowed = _requires_python(wheel)
         if description.platform is None:
+            python = python or pythons.version_allowed(allowed, platforms.host())
             return Verdict(
                 "ran in Python", in_python.check_fallback(wheel, description, work, python)
             )
@@ -41,10 +43,11 @@ def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
 
         abi = python_abi.of_wheel(wheel.name)
         if abi and possible.level != "audited only":
-            python = pythons.version_for(abi, _requires_python(wheel), platform, python)
+            python = pythons.version_for(abi, allowed, platform, python)
             if python is None:
                 return _audit(wheel, f"this machine can get no Python {abi} for it", lacks=True)
         if possible.level == "ran in Python":
+            python = python or pythons.version_allowed(allowed, platform)
             detail = _run(wheel, description, platform, work, python, neighbours)
             return Verdict("ran in Python", detail)
         if possible.level == "ran from C":

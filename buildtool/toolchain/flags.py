@@ -7,11 +7,11 @@ An option and its value stay together, and each option has one name however it w
 # ruff: noqa: SIM905
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from buildtool.toolchain.languages import language_of
+from buildtool.toolchain.response_files import expand
 
 LINKER = "-Wl,"
 HEADER_DIR_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
@@ -44,7 +44,7 @@ _LINKER_VALUED = frozenset(
     major-subsystem-version minor-subsystem-version install_name current_version
     compatibility_version exported_symbols_list unexported_symbols_list exported_symbol
     unexported_symbol force_load undefined framework weak_framework oso_prefix headerpad
-    stack_size pagezero_size O y trace-symbol file-alignment section-alignment
+    stack_size pagezero_size O y U trace-symbol file-alignment section-alignment
     """.split()
 )
 _LINKER_SYNONYMS = {
@@ -88,7 +88,6 @@ _NAMING_FILES = frozenset(
     -Wl,exported_symbols_list -Wl,unexported_symbols_list
     """.split()
 )
-_MAX_RESPONSE_DEPTH = 16
 
 
 class Argument(NamedTuple):
@@ -123,8 +122,12 @@ def linker_option(*words: str) -> Argument:
 
 def parse(words: Iterable[str], cwd: str = "", seen: list[str] | None = None) -> list[Argument]:
     """Relative paths start from `cwd`. The response files that were looked for go into `seen`."""
-    parsed = []
-    stream = _flatten(_expand(words, cwd, [] if seen is None else seen))
+    parsed, seen = [], [] if seen is None else seen
+    stream = (
+        (is_for_linker, inner)
+        for is_for_linker, word in _flatten(expand(words, cwd, seen))
+        for inner in (expand([word], cwd, seen) if is_for_linker and word[:1] == "@" else [word])
+    )
     for is_for_linker, word in stream:
         if is_for_linker or word in _PASSED_TO_LINKER:
             parsed.append(_parse_linker_word(word, stream, cwd))
@@ -192,32 +195,6 @@ def native_warning(word: str, origin: str) -> str:
         " machine's. To require more than the platform's baseline, name a CPU in the recipe's"
         " cflags, and list its features in build.cpu-features."
     )
-
-
-def response_text(words: Iterable[str]) -> str:
-    escaped = (word.replace("\\", "\\\\").replace('"', '\\"') for word in words)
-    return "".join(f'"{word}"\n' for word in escaped)
-
-
-def _expand(
-    words: Iterable[str], cwd: str, seen: list[str], within: tuple[str, ...] = ()
-) -> Iterator[str]:
-    """A response file that is malformed, or names itself, is left for the compiler to judge."""
-    for word in words:
-        is_new = word[:1] == "@" and word not in within and len(within) < _MAX_RESPONSE_DEPTH
-        seen += [os.path.join(cwd, word[1:])] * is_new
-        inside = _response_words(seen[-1]) if is_new else None
-        yield from [word] if inside is None else _expand(inside, cwd, seen, (*within, word))
-
-
-def _response_words(path: str) -> list[str] | None:
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return shlex.split(file.read())
-    except ValueError:
-        return None
 
 
 def _flatten(words: Iterator[str]) -> Iterator[tuple[bool, str]]:

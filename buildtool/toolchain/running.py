@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from buildtool.base import cache, process
-from buildtool.toolchain.flags import LONGEST_COMMAND, Argument, response_text
+from buildtool.toolchain.flags import LONGEST_COMMAND, Argument
 from buildtool.toolchain.model import Toolchain
+from buildtool.toolchain.response_files import response_text
 
 
 def run_compiler(

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from buildtool.toolchain.flags import parse, response_text, words_of
+from buildtool.toolchain.flags import parse, words_of
+from buildtool.toolchain.response_files import response_text
 
 OPTIONS = ("-o", "-I", "-l", "-Xlinker", "-Wl,", "-Wl,-soname", "-Wl,--version-script=", "-x", "-")
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0\r@"), max_size=8)
@@ -38,3 +39,10 @@ def test_a_response_file_means_what_its_words_do(tmp_path, words):
 )
 def test_a_linker_option_keeps_its_value_however_it_is_spelt(spelling):
     assert meaning(parse(spelling.split())) == [("-Wl,version-script", "a.map")]
+
+
+def test_the_linkers_own_response_file_is_read_too(tmp_path):
+    (tmp_path / "symbols").write_text("-U _first\n-U _second\n")
+    parsed = parse(["-Wl,@symbols", "-UMACRO"], str(tmp_path), seen := [])
+    assert words_of(parsed) == ["-Wl,-U,_first", "-Wl,-U,_second", "-UMACRO"]
+    assert seen == [str(tmp_path / "symbols")]

@@ -78,7 +78,10 @@ def test_each_python_gets_its_own_wheel(platform, pythons, tmp_path):
     every = [each.version for each in python_abi.supported(platforms.get(platform))[1:]]
     assert [python for _, python in results if python] == (pythons or every)
     for version in pythons or every:
-        assert f"passed in Python {version} " in results[platform, version]["detail"]
+        specs = conda_specs(python_abi.parse(version))
+        is_pinned = pins.conda_packages(specs, platforms.get(platform).conda_subdir)
+        said = f"passed in Python {version} " if is_pinned else f"can get no Python {version} "
+        assert said in results[platform, version]["detail"]
 
 
 LIBRARY_AND_MODULE = {

@@ -32,6 +32,11 @@ def abi_flags(plan: Plan) -> list[str]:
     return ["-UPy_LIMITED_API", f"-DPy_LIMITED_API=0x03{plan.python.minor:02X}0000"]
 
 
+def cxx_flags(plan: Plan, inputs: Inputs) -> list[str]:
+    """nanobind counts on Python.h for <stdio.h>, which the stable ABI's does not include."""
+    return ["-include", "stdio.h"] * bool(abi_flags(plan) and "nanobind" in inputs.requirements)
+
+
 def include_dirs(inputs: Inputs, requirement: str) -> list[Path]:
     root = inputs.requirements[requirement].folder
     return list(filter(Path.is_dir, (root / each for each in _HEADER_FOLDERS.get(requirement, ()))))

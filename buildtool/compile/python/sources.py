@@ -8,6 +8,7 @@ from pathlib import Path
 
 from buildtool.base import cache, process, progress, reads
 from buildtool.base.errors import UsageError
+from buildtool.compile.python.dependency import cxx_flags
 from buildtool.compile.python.interpreter import build_python
 from buildtool.compile.steps import Steps
 from buildtool.recipe.model import Extension
@@ -29,7 +30,7 @@ def completed(steps: Steps, extension: Extension) -> Extension:
     if has_cxx and (nanobind := inputs.requirements.get("nanobind")):
         if not any(path.name.startswith("nb_") for path in listed):
             sources.append(nanobind.folder / "nanobind/src/nb_combined.cpp")
-        cxxflags = (*_NANOBIND_FLAGS, *cxxflags)
+        cxxflags = (*_NANOBIND_FLAGS, *cxx_flags(steps.job.plan, inputs), *cxxflags)
     folders = (glob.escape(str(path.parent)) for path in in_cython)
     return replace(
         extension,

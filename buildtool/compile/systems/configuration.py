@@ -15,7 +15,7 @@ from buildtool.base.dependency import Dependency
 from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
-from buildtool.compile.python.dependency import abi_flags
+from buildtool.compile.python.dependency import abi_flags, cxx_flags
 from buildtool.compile.systems.origin import Origin
 from buildtool.compile.systems.shims.config import Config
 from buildtool.compile.systems.shims.linker import LinkerConfig
@@ -91,6 +91,7 @@ def for_target(
     own += flags.parse(word for each in (*used, job.openmp) if each for word in each.cflags)
     own += parsed(binary.cflags for binary in binaries)
     of_cxx = parsed(binary.cxxflags for binary in binaries)
+    of_cxx += flags.parse(cxx_flags(job.plan, job.inputs))
     of_link = parsed((binary.ldflags for binary in binaries), warns=False)
     labels = {layout.folder: "build", layout.mirror: "."}
     cflags = (*reproducible.path_flags(job, labels), *mirrored(own))

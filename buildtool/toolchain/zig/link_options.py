@@ -45,7 +45,7 @@ _MACHO_ONLY = _linker(
     dead_strip dead_strip_dylibs ObjC pagezero_size stack_size undefined search_paths_first
     search_dylibs_first exported_symbols_list unexported_symbols_list exported_symbol
     unexported_symbol single_module bind_at_load no_fixup_chains no_warn_duplicate_libraries
-    oso_prefix framework weak_framework export_dynamic no_deduplicate twolevel_namespace
+    oso_prefix framework weak_framework export_dynamic no_deduplicate twolevel_namespace U
     """
 )
 _OWN: dict[BinaryFormat, frozenset[str]] = {"elf": _ELF_ONLY, "pe": _PE_ONLY, "macho": _MACHO_ONLY}

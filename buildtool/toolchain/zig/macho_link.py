@@ -21,6 +21,8 @@ _TRANSLATED: Mapping[str, Words] = {
     **dict.fromkeys(("-Wl,whole-archive", "-Wl,all_load"), ("-Wl,--whole-archive",)),
     "-Wl,no-whole-archive": ("-Wl,--no-whole-archive",),
     "-Wl,u": ("-Xlinker", "-u", "-Xlinker", "{}"),
+    # zig can only let every symbol stay undefined. The audit checks each of them.
+    "-Wl,U": ("-Wl,-undefined,dynamic_lookup",),
     "-s": ("-s",),
     "-r": ("-r",),
     # zig's linker lacks these. The export lists are applied to the objects, in the last link.

@@ -4,7 +4,8 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from buildtool.toolchain.flags import LONGEST_COMMAND, response_text
+from buildtool.toolchain.flags import LONGEST_COMMAND
+from buildtool.toolchain.response_files import response_text
 
 
 def enter(environment: Mapping[str, str | None]) -> None:
