@@ -60,6 +60,14 @@ def link_hidden(module: IrModule, others: Iterable[IrModule], *, user_allocates:
                 call.remove("noinline")
 
 
+def name_deletes(module: IrModule) -> None:
+    """For Windows, Enzyme frees what it got from `new` through a function that has no name."""
+    signature = kinds.signature(kinds.named("Void"), [kinds.pointer()])
+    for function in module.functions:
+        if not (function.name or function.is_defined) and function.value_type == signature:
+            function.replace(module.declare("_ZdlPv", signature))
+
+
 def restore_variables(module: IrModule, *, is_gpu: bool) -> None:
     if start := module.variable(variables.DYNAMIC_START):
         # Only an array of no stated length stands for a launch's dynamic shared memory.

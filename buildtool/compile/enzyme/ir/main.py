@@ -42,6 +42,7 @@ def after_enzyme(module: IrModule, rules: Path, kind: str) -> None:
         finish.forbid_fusing(module)
     hidden = [IrModule.read(each) for each in (rules / "runtime.ll", _HIDDEN)]
     finish.link_hidden(module, hidden, user_allocates=report["user_allocates"])
+    finish.name_deletes(module)
     finish.restore_variables(module, is_gpu=kind != "cpu")
     api.number("StripModuleDebugInfo", module)
     module.optimize("always-inline,globaldce")
