@@ -3,10 +3,9 @@
 buildtool copies this package into each wheel as `PACKAGE._loader`. It runs on Python 3.9 with the
 standard library alone. Importing modules is most of what a load costs, so each is imported where
 it is first needed, and a load that succeeds takes from the standard library only what `ctypes`
-does: even `typing` would cost more than all the rest.
+does: even `typing` would cost more than all the rest. The modules that the import of an extension
+needs do without `__future__` as well, and so quote their annotations.
 """
-
-from __future__ import annotations
 
 import os
 
@@ -32,7 +31,7 @@ class Package:
 
     delay_forks = forks.delay_forks
 
-    def __init__(self, module: str, folder: str, manifest: Manifest) -> None:
+    def __init__(self, module: str, folder: str, manifest: "Manifest") -> None:
         self.module = module
         self.folder = os.path.abspath(folder)
         self.manifest = manifest
@@ -53,13 +52,13 @@ class Package:
         self._binders: dict[None, Binder] = {}
         self._decided: dict[None, tuple[Build, Search | None]] = {}
 
-    def load(self, name: str | None) -> ctypes.CDLL:
+    def load(self, name: "str | None") -> "ctypes.CDLL":
         if name not in self.loaded:
             with self.delay_forks:
                 self.loaded.setdefault(name, self._open(name))
         return self.loaded[name]
 
-    def is_available(self, name: str | None) -> bool:
+    def is_available(self, name: "str | None") -> bool:
         try:
             for each in self.library_names() if name is None else [name]:
                 self.load(each)
@@ -81,7 +80,7 @@ class Package:
         builds = self.manifest["builds"]
         return list(builds[0]["extensions"] if builds else self.manifest["extensions"])
 
-    def binder(self) -> Binder:
+    def binder(self) -> "Binder":
         if not self._binders:
             with self.delay_forks:
                 if self.manifest["platform"] or not self.has_portable_bindings():
@@ -94,7 +93,7 @@ class Package:
     def has_portable_bindings(self) -> bool:
         return host.detect().bits == 64 and self.manifest["has_portable_bindings"]
 
-    def library_path(self, name: str | None) -> str:
+    def library_path(self, name: "str | None") -> str:
         known = self.library_name(name)
         if known in self.loaded:
             return self.loaded[known]._name
@@ -117,7 +116,7 @@ class Package:
         builds = self.manifest["builds"]
         return list(builds[0]["libraries"] if builds else self.manifest["libraries"])
 
-    def library_name(self, name: str | None) -> str:
+    def library_name(self, name: "str | None") -> str:
         names = self.library_names()
         if name is None and len(names) == 1:
             return names[0]
@@ -136,7 +135,7 @@ class Package:
             raise unsupported.not_on_this_platform(self, f"the library '{name}'")
         return libraries[name]
 
-    def override(self, name: str) -> str | None:
+    def override(self, name: str) -> "str | None":
         if not os.environ.get(self.override_variable):
             return None
         from . import override
@@ -155,10 +154,10 @@ class Package:
             raise unsupported.not_on_disk(self)
         return os.path.join(self.folder, *parts)
 
-    def build(self) -> Build:
+    def build(self) -> "Build":
         return self._decision()[0]
 
-    def cuda_search(self) -> Search | None:
+    def cuda_search(self) -> "Search | None":
         """`None` if no stub is NVIDIA's, or if the wheel is for another machine."""
         try:
             return self._decision()[1]
@@ -177,7 +176,7 @@ class Package:
 
             raise unsupported.no_build(self, here)
 
-    def _open(self, name: str | None) -> ctypes.CDLL:
+    def _open(self, name: "str | None") -> "ctypes.CDLL":
         try:
             from . import opening
         except ImportError as error:
@@ -188,7 +187,7 @@ class Package:
         library = self.loaded.get(known) or opening.open_named(self, known)
         return self.loaded.setdefault(known, library)
 
-    def _decision(self) -> tuple[Build, Search | None]:
+    def _decision(self) -> "tuple[Build, Search | None]":
         if not self._decided:
             self.check_platform()
             if self.manifest["cpu_features"]:
@@ -198,7 +197,7 @@ class Package:
             self._decided.setdefault(None, self._choose_build())
         return self._decided[None]
 
-    def _choose_build(self) -> tuple[Build, Search | None]:
+    def _choose_build(self) -> "tuple[Build, Search | None]":
         first, *others = self.manifest["builds"]
         if others:
             from .cuda import choice

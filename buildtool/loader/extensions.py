@@ -1,7 +1,5 @@
 """Imports an extension module, in place of the small Python module that stands under its name."""
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
     from . import Package
 
 
-def import_in_place(package: Package, name: str, placeholder: str) -> None:
+def import_in_place(package: "Package", name: str, placeholder: str) -> None:
     """`name` is the module's in the manifest, and `placeholder` the one that is being imported."""
     with package.delay_forks:
         spec = ModuleSpec(placeholder, None, origin=prepare(package, name))
@@ -36,7 +34,7 @@ def import_in_place(package: Package, name: str, placeholder: str) -> None:
         vars(spec)["_initializing"] = False
 
 
-def prepare(package: Package, name: str) -> str:
+def prepare(package: "Package", name: str) -> str:
     """Does all that has to precede the opening of a module's file, and returns its path."""
     build = package.build()
     if name not in build["extensions"]:
@@ -62,14 +60,14 @@ def prepare(package: Package, name: str) -> str:
     return package.path(file)
 
 
-def _size(path: str) -> int | None:
+def _size(path: str) -> "int | None":
     try:
         return os.stat(path).st_size
     except OSError:
         return None
 
 
-def _create(package: Package, loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+def _create(package: "Package", loader: ExtensionFileLoader, spec: ModuleSpec) -> "ModuleType":
     try:
         return loader.create_module(spec)
     except ImportError as error:

@@ -4,8 +4,6 @@ The loader imports modules as it needs them. A child that was forked in the midd
 would inherit the module's lock without the thread that holds it, and would wait for ever.
 """
 
-from __future__ import annotations
-
 import _thread
 import os
 import time

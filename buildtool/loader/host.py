@@ -1,7 +1,5 @@
 """The running interpreter, which may be 32-bit or emulated whatever the kernel is."""
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -30,12 +28,12 @@ class Host:
         self.version = version
         """Of glibc, macOS or Windows. Empty where it is not known."""
 
-    def is_kind(self, platform: PlatformRecord) -> bool:
+    def is_kind(self, platform: "PlatformRecord") -> bool:
         """Whether this is that platform, in any version."""
         wanted = (platform["system"], platform["arch"], platform["libc"])
         return (self.system, self.arch, self.libc) == wanted
 
-    def is_too_old_for(self, platform: PlatformRecord) -> bool:
+    def is_too_old_for(self, platform: "PlatformRecord") -> bool:
         # Windows reports what its compatibility settings say, and wheel tags don't name a version.
         if not self.version or self.system == "win":
             return False
