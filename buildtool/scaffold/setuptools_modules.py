@@ -32,8 +32,12 @@ def of_setuptools(project: Project, setup: Setup) -> Draft | None:
     if not (by_platform := {name: tables for name, tables in by_platform.items() if tables}):
         return None
     first = by_platform.get("linux-x64") or next(iter(by_platform.values()))
+    if not set(first).intersection(*by_platform.values()):
+        # Each system has a module of its own. Under one name, each replaces the others.
+        shared = next(iter(first))
+        for tables in by_platform.values():
+            tables[shared] = {**tables.pop(next(iter(tables))), "name": shared}
     common = {n: t for n, t in first.items() if all(n in each for each in by_platform.values())}
-    common = common or first
     doubts = {
         f"setup.py gives {module['name']} {path}, which the project does not have.": None
         for described in setup.by_platform.values()

@@ -121,6 +121,17 @@ def test_each_platform_gets_what_setup_py_would_give_it(tmp_path):
     assert recipe.project["optional-dependencies"] == {"more": ["numpy"]}
 
 
+def test_a_module_for_one_system_is_not_built_for_another(tmp_path):
+    setup = """
+        import sys, setuptools
+        setuptools.setup(name="a", ext_modules=[setuptools.Extension(sys.platform, ["in_c.c"])])
+    """
+    buildtool("init", cwd=write_files(tmp_path, {"setup.py": setup, "in_c.c": IN_C}))
+    settings = load_recipe(tmp_path / "recipe.toml").by_platform
+    for name, module in {"linux-x64": "linux", "macos-x64": "darwin", "win-x64": "win32"}.items():
+        assert [each.module for each in settings[name].extension] == [module]
+
+
 def test_setup_py_is_not_run_in_a_project_with_no_module(tmp_path):
     setup = f"open({str(tmp_path / 'ran')!r}, 'w')"
     buildtool("init", cwd=write_files(tmp_path, {"setup.py": setup, "a.c": "int a;"}))

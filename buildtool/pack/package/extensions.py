@@ -26,7 +26,8 @@ def top_level_members(paths: Iterable[Path]) -> dict[str, WheelFile]:
     """The files of `package.modules`."""
     found = {}
     for path in paths:
-        if not path.stem.isidentifier() or not (path.is_dir() or path.suffix in (".py", ".pyi")):
+        is_named = path.stem.removesuffix("-stubs").isidentifier()
+        if not is_named or not (path.is_dir() or path.suffix in (".py", ".pyi")):
             raise UsageError(
                 f"package.modules names {path}, which Python could not import",
                 hint="name the folder of a package, or a .py file.",

@@ -28,6 +28,12 @@ _QUIET = (
     "-Wno-ignored-optimization-argument",
     "-Wno-unused-command-line-argument",
 )
+# Windows headers that have a capital after their first letter too.
+_CAPITALISED = """
+    AclAPI BaseTsd DbgHelp IPHlpApi KnownFolders MSWSock NTSecAPI PathCch PowrProf SDKDDKVer
+    SetupAPI ShlObj TlHelp32 UserEnv VersionHelpers WS2tcpip WinBase WinCrypt WinDef WinError WinNT
+    WinSock2 WinUser
+"""
 
 
 def compiler(platform: Platform, *, is_cxx: bool, cxx_flags: Words | None = None) -> Compiler:
@@ -57,6 +63,8 @@ def compiler(platform: Platform, *, is_cxx: bool, cxx_flags: Words | None = None
     if (platform.system, platform.arch) == ("win", "x86_64"):
         # Microsoft's printf and scanf misread the 80 bits of `long double`, and MinGW's do not.
         defaults.append("-D__USE_MINGW_ANSI_STDIO=1")
+    if platform.system == "win":
+        final += ("-isystem", str(_capitalised_headers()))
     if platform.system == "macos":
         # The headers declare what the newest macOS has.
         final += ("-Wunguarded-availability", "-Werror=unguarded-availability")
@@ -114,6 +122,20 @@ def _ask(target: str, is_cxx: bool) -> list[str]:
         f"zig did not show its clang command:\n{process.tail(shown)}",
         hint="check zig-target in the platform's file.",
     )
+
+
+def _capitalised_headers() -> Path:
+    """Code from Windows spells them as Microsoft's SDK does, and MinGW's files are lower case."""
+
+    def write(folder: Path) -> None:
+        own = (install.library_dir() / "libc/include/any-windows-any").glob("[a-z]*.h")
+        for name in (
+            *(each.stem.capitalize() for each in own if each.stem.islower()),
+            *_CAPITALISED.split(),
+        ):
+            files.write_file(folder / f"{name}.h", f"#include <{name.lower()}.h>\n")
+
+    return cache.entry("clang", cache.digest("capitalised", install.VERSION), write)
 
 
 def _libcxx_overlay() -> Path:

@@ -24,7 +24,7 @@ def main(config: Config, is_cxx: bool, linker: str) -> int:
         return 0
     links = any(not each.option or each.is_for_linker or each.option == "-l" for each in arguments)
     if links and options.isdisjoint(_WITHOUT_LINK):
-        return system.become([linker], ["c++" if is_cxx else "c", *flags.words_of(arguments)])
+        return system.become([linker, "c++" if is_cxx else "c"], flags.words_of(arguments))
     return run(config, is_cxx, arguments, is_last=True)
 
 

@@ -34,12 +34,12 @@ def main(config: Config, setup: NvccSetup, cxx: str) -> int:
     try:
         options = nvcc_options.parse(sys.argv[1:])
         if not _QUESTIONS.isdisjoint(each.name for each in options):
-            return system.become([setup.real], sys.argv[1:])
+            return system.become([setup.real, *sys.argv[1:]])
         options = _completed(options, setup)
         if setup.clang is None:
             os.environ[PATH_LABELS] = "\n".join(config.cxxflags)
             words = [word for each in options for word in each.words]
-            return system.become([setup.real], ["-ccbin", cxx, *words])
+            return system.become([setup.real, "-ccbin", cxx, *words])
         from buildtool.compile.systems.shims import nvcc_by_clang
 
         system.enter(config.environment)

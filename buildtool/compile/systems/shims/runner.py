@@ -15,7 +15,7 @@ def main(launcher: Words, is_wine: bool, tree: str, library_dirs: Words) -> int:
     """`library_dirs` are those of the dependencies. The program is the first argument."""
     os.environ.pop("LD_PRELOAD", None)
     if not _is_binary(sys.argv[1]):
-        return system.become(sys.argv[1:2], sys.argv[2:])
+        return system.become(sys.argv[1:])
     records = (json.loads(path.read_bytes()) for path in Path(tree, LINKS).glob("*.json"))
     folders = [*sorted({each["folder"] for each in records}), *library_dirs]
     if is_wine:
@@ -24,7 +24,7 @@ def main(launcher: Words, is_wine: bool, tree: str, library_dirs: Words) -> int:
     else:
         given = os.environ.get("LD_LIBRARY_PATH")
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, (given, *folders)))
-    return system.become(launcher, sys.argv[1:])
+    return system.become([*launcher, *sys.argv[1:]])
 
 
 def winepath() -> int:

@@ -35,8 +35,11 @@ def call(program: Sequence[str], words: Sequence[str], *, quiet: bool = False) -
         return subprocess.call([*program, f"@{response}"], stderr=stderr)
 
 
-def become(program: Sequence[str], words: Sequence[str]) -> int:
-    """Like `call`, but cheaper where a process can replace itself."""
+def become(program: Sequence[str], words: Sequence[str] = ()) -> int:
+    """Like `call`, but cheaper where a process can replace itself.
+
+    Many `words` go into a response file. For a program that reads none, put all into `program`.
+    """
     if sys.platform != "win32" and sum(map(len, words)) < LONGEST_COMMAND:
         os.execvp(program[0], [*program, *words])
     return call(program, words)

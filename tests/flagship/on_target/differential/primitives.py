@@ -6,7 +6,6 @@ from jax.lax import linalg
 
 # Each becomes a call to LAPACK, a loop of unknown length, or random numbers with variable bounds.
 REFUSED = {
-    "cholesky_update": lambda a: linalg.cholesky_update(a, a[0]),
     "eig": linalg.eig,
     "eigh": linalg.eigh,
     "hessenberg": linalg.hessenberg,
@@ -35,6 +34,9 @@ _NO_OPERATION_OF_THEIR_OWN = (
 _BETWEEN_DEVICES = "all_gather all_to_all pmax pmin ppermute psum ragged_all_to_all"
 # No function of JAX's emits this primitive. Its StableHLO operation has a case.
 _UNUSED = "select_and_scatter"
-WITHOUT_A_CASE = (
-    f"{_NO_FLOAT_RESULT} {_NO_OPERATION_OF_THEIR_OWN} {_BETWEEN_DEVICES} {_UNUSED}".split()
-)
+# JAX has no derivative to compare with. It becomes a loop of operations that have cases.
+_NO_ORACLE = "cholesky_update"
+WITHOUT_A_CASE = [
+    *f"{_NO_FLOAT_RESULT} {_NO_OPERATION_OF_THEIR_OWN} {_BETWEEN_DEVICES}".split(),
+    *(_UNUSED, _NO_ORACLE),
+]
