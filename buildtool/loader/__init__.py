@@ -1,10 +1,10 @@
 """Finds and loads a wheel's native libraries, and explains every failure.
 
 buildtool copies this package into each wheel as `PACKAGE._loader`. It runs on Python 3.9 with the
-standard library alone. Importing modules is most of what a load costs, so each is imported where
-it is first needed, and a load that succeeds takes from the standard library only what `ctypes`
-does: even `typing` would cost more than all the rest. The modules that the import of an extension
-needs do without `__future__` as well, and so quote their annotations.
+standard library alone. Imports are most of a load's cost, so each module is imported where it is
+first needed. A load that succeeds imports no more of the standard library than `ctypes` does,
+because even `typing` would cost more than all the rest. The modules on the path of an extension's
+import also avoid `__future__`, and so quote their annotations.
 """
 
 import os
@@ -23,10 +23,10 @@ _FORMAT = 1
 
 
 class Package:
-    """The state behind a package's public functions.
+    """The state behind a package's public functions, available as `PACKAGE.__buildtool__`.
 
-    Threads don't exclude each other, which a library's constructor could turn into a deadlock.
-    Opening a file twice is harmless, and `setdefault` lets the first result stand for every thread.
+    It has no lock, because a library's constructor could turn one into a deadlock. Opening a file
+    twice is harmless, and `setdefault` gives every thread the first result.
     """
 
     delay_forks = forks.delay_forks
@@ -46,19 +46,21 @@ class Package:
         )
         self.loaded: dict[str | None, ctypes.CDLL] = {}
         self.with_stubs: dict[str, ctypes.CDLL] = {}
-        """By path: each open library that has stubs, also if it is only bundled."""
+        """Each open library that has stubs, by path. Bundled libraries are included."""
         self.opened: list[ctypes.CDLL] = []
         """The extension modules that had to be opened as libraries first."""
         self._binders: dict[None, Binder] = {}
         self._decided: dict[None, tuple[Build, Search | None]] = {}
 
     def load(self, name: "str | None") -> "ctypes.CDLL":
+        """Returns the named library, which is opened on the first call."""
         if name not in self.loaded:
             with self.delay_forks:
                 self.loaded.setdefault(name, self._open(name))
         return self.loaded[name]
 
     def is_available(self, name: "str | None") -> bool:
+        """Returns whether the named library loads, or with no name, all libraries and modules."""
         try:
             for each in self.library_names() if name is None else [name]:
                 self.load(each)
@@ -71,16 +73,19 @@ class Package:
         return True
 
     def import_extension(self, name: str, placeholder: str) -> None:
+        """Imports the extension module `name` in place of the module `placeholder`."""
         with self.delay_forks:
             from . import extensions
 
         extensions.import_in_place(self, name, placeholder)
 
     def extension_names(self) -> list[str]:
+        """Returns this wheel's extension modules, or in the fallback wheel, the release's."""
         builds = self.manifest["builds"]
         return list(builds[0]["extensions"] if builds else self.manifest["extensions"])
 
     def binder(self) -> "Binder":
+        """Returns the package's one `Binder`. Raises if the bindings don't suit this machine."""
         if not self._binders:
             with self.delay_forks:
                 if self.manifest["platform"] or not self.has_portable_bindings():
@@ -91,32 +96,38 @@ class Package:
         return self._binders[None]
 
     def has_portable_bindings(self) -> bool:
+        """Returns whether this is a fallback wheel whose bindings suit this Python."""
         return host.detect().bits == 64 and self.manifest["has_portable_bindings"]
 
     def library_path(self, name: "str | None") -> str:
+        """Returns the file that `load` has opened, or would open."""
         known = self.library_name(name)
         if known in self.loaded:
             return self.loaded[known]._name
         return self.override(known) or self.path(self.library_file(known))
 
     def executable_path(self, name: str) -> str:
+        """Returns the path of one of the package's programs."""
         from . import programs
 
         return programs.executable_path(self, name)
 
     def include_dir(self) -> str:
+        """Returns the folder of the C headers."""
         self.check_platform()
         return self.installed("include")
 
     def data_dir(self) -> str:
-        """Data lies around the folder of the libraries, as it does in the project's own prefix."""
+        """Returns the parent of the binaries' folder, which acts as the install prefix for data."""
         return os.path.dirname(self.path(""))
 
     def library_names(self) -> list[str]:
+        """Returns this wheel's libraries, or in the fallback wheel, the release's."""
         builds = self.manifest["builds"]
         return list(builds[0]["libraries"] if builds else self.manifest["libraries"])
 
     def library_name(self, name: "str | None") -> str:
+        """Validates a library's name, and resolves `None` to the name of the only library."""
         names = self.library_names()
         if name is None and len(names) == 1:
             return names[0]
@@ -128,6 +139,7 @@ class Package:
         raise ValueError(f"{self.module} {problem}. It has: {', '.join(names) or 'none'}.")
 
     def library_file(self, name: str) -> str:
+        """Returns a library's key in the build's `files`. Raises if this platform lacks it."""
         libraries = self.build()["libraries"]
         if name not in libraries:
             from .explain import unsupported
@@ -136,6 +148,7 @@ class Package:
         return libraries[name]
 
     def override(self, name: str) -> "str | None":
+        """Returns the user's own build of a library, if `NAME_LIBRARY` supplies one."""
         if not os.environ.get(self.override_variable):
             return None
         from . import override
@@ -143,11 +156,11 @@ class Package:
         return override.find(self, name)
 
     def path(self, file: str) -> str:
-        """`file` is given from the folder of the binaries, with forward slashes."""
+        """Returns the absolute path of `file`, a POSIX path from the folder of the binaries."""
         return os.path.normpath(self.installed(self.build()["folder"], file))
 
     def installed(self, *parts: str) -> str:
-        """A path in the package. Raises if the package is not on disk, as when it is in a zip."""
+        """Returns a path in the package. Raises if the package is not on disk, as in a zip file."""
         if not os.path.isdir(self.folder):
             from .explain import unsupported
 
@@ -155,16 +168,18 @@ class Package:
         return os.path.join(self.folder, *parts)
 
     def build(self) -> "Build":
+        """Returns the build to use. The first call checks the machine and chooses a CUDA major."""
         return self._decision()[0]
 
     def cuda_search(self) -> "Search | None":
-        """`None` if no stub is NVIDIA's, or if the wheel is for another machine."""
+        """Returns the CUDA search, or `None` if the wheel needs none or is for another machine."""
         try:
             return self._decision()[1]
         except ImportError:
             return None
 
     def check_platform(self) -> None:
+        """Raises unless the manifest's format is known and the wheel is for this machine."""
         if self.manifest["format"] != _FORMAT:
             from .explain import unsupported
 

@@ -23,6 +23,8 @@ _Reference: Any = type(ctypes.byref(ctypes.c_int()))
 
 
 class Binder:
+    """The factory and cache for one package's ctypes types. `meaning` is a type from the tables."""
+
     def __init__(self, package: Package) -> None:
         self._api = f"{package.module}.api"
         __import__(f"{package.module}._bindings")
@@ -32,7 +34,7 @@ class Binder:
         self._lock = _thread.RLock()
 
     def attribute(self, name: str) -> Any:
-        """One of the names of the module `api`. Raises `KeyError`."""
+        """Returns a constant or a type of the module `api`. Raises `KeyError` if there is none."""
         if name in self.tables["constants"]:
             return self.tables["constants"][name]
         is_record = name in self.tables["records"] and name not in self.tables["types"]
@@ -41,7 +43,7 @@ class Binder:
             return self._enum(meaning[1]) if meaning and meaning[0] == "enum" else self._of(meaning)
 
     def function(self, name: str, find: Any) -> Any:
-        """`find` returns the library's bare function for a symbol."""
+        """Returns a function with its prototype set. `find` looks a symbol up in the library."""
         symbol, result, parameters = self.tables["functions"][name]
         function = find(symbol)
         with self._lock:
@@ -50,17 +52,20 @@ class Binder:
         return function
 
     def variable(self, name: str, library: ctypes.CDLL) -> Any:
+        """Returns a ctypes object that refers to one of the library's variables."""
         symbol, meaning = self.tables["variables"][name]
         with self._lock:
             return self._of(meaning).in_dll(library, symbol)
 
     def _of(self, meaning: Any) -> Any:
+        """Returns the ctypes type, after completing every record that it refers to."""
         made = self._type(meaning, is_needed_whole=True)
         while self._incomplete:
             self._complete(next(iter(self._incomplete)))
         return made
 
     def _type(self, meaning: Any, is_needed_whole: bool) -> Any:
+        """Returns the ctypes type. A record behind a pointer stays incomplete, to allow cycles."""
         if meaning is None or isinstance(meaning, str):
             return meaning and getattr(ctypes, meaning)
         kind, first = meaning[:2]
@@ -84,6 +89,7 @@ class Binder:
         return self._classes[first]
 
     def _complete(self, key: str) -> None:
+        """Gives a record's class its fields, and checks its size against the C compiler's."""
         record, made = self._incomplete.pop(key), self._classes[key]
         fields = [(name, self._type(meaning, True)) for name, meaning in record["fields"]]
         if record["is_packed"]:
@@ -116,7 +122,7 @@ class Binder:
 
 
 class _Address:
-    """A pointer parameter. As in C, a `void *` converts to it."""
+    """The converter for a pointer parameter. As in C, it also accepts a `void *`."""
 
     def __init__(self, kind: Any, takes_bytes: bool) -> None:
         self.kind, self._takes_bytes = kind, takes_bytes
@@ -136,7 +142,7 @@ class _Address:
         return self.kind.from_param(value)
 
     def _is_alike(self, value: Any) -> bool:
-        """Whether it points to a type of the caller's own, such as a struct, of the right size."""
+        """Returns whether `value` points to a caller's own type, such as a struct, that fits."""
         wanted = getattr(self.kind, "_type_", None)
         if not isinstance(wanted, type):
             return wanted is None and isinstance(value, ctypes._CFuncPtr)  # type: ignore[attr-defined]
@@ -151,6 +157,8 @@ class _Address:
 
 
 class _BitField:
+    """A descriptor for a bit field, at the offset that the C compiler gave it."""
+
     def __init__(self, offset: int, bits: int, is_signed: bool) -> None:
         self.bit_offset, self.bit_size, self._is_signed = offset, bits, is_signed
 

@@ -1,4 +1,4 @@
-"""`python -m PACKAGE`."""
+"""Implements `python -m PACKAGE`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _QUERIES = {
 
 
 def main(package: Package) -> int:
+    """Prints the diagnosis, or the flags or folder that was asked for. Returns the exit code."""
     options = _parse(package)
     if options.queries:
         try:

@@ -1,4 +1,7 @@
-"""Asks the CPU that runs this process for its features, as an emulator may hide the machine's."""
+"""Checks that the CPU has the features that the wheel needs.
+
+It asks the CPU that runs this process, because an emulator may hide the machine's features.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,7 @@ _PAGE = 4096
 
 
 def check(package: Package) -> None:
-    """A feature that the system can't tell about counts as present."""
+    """Raises if the CPU lacks a required feature. One that can't be queried counts as present."""
     features = package.manifest["cpu_features"]
     has: Callable[[CpuFeature], bool] = _system_probe
     if sys.platform != "darwin" and "cpuid" in features[0]:
@@ -70,6 +73,7 @@ def _system_probe(feature: CpuFeature) -> bool:
 
 
 def _cpuid_probe() -> Callable[[CpuFeature], bool] | None:
+    """Returns a test that runs `cpuid`, or `None` if executable memory is unavailable."""
     address = _executable_copy(bytes.fromhex("".join(_QUERY)))
     if address is None:
         return None
@@ -91,7 +95,10 @@ def _cpuid_probe() -> Callable[[CpuFeature], bool] | None:
 
 
 def _executable_copy(code: bytes) -> int | None:
-    """`None` where a security policy forbids it. The page is never writable and executable."""
+    """Copies code to an executable page and returns its address, or `None` if that is forbidden.
+
+    The page is never writable and executable at once.
+    """
     size = ctypes.c_size_t(_PAGE)
     if sys.platform == "win32":
         kernel = ctypes.WinDLL("kernel32")

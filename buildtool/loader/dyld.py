@@ -1,4 +1,4 @@
-"""Which of the images in a macOS process dyld would bind a dependency to."""
+"""Predicts which loaded image macOS's dyld would bind a dependency to."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ _LC_ID_DYLIB = 0xD
 
 
 def bound_image(system: ctypes.CDLL, needed: str, override_folders: list[str]) -> str | None:
-    """`needed` is the name in a load command. `override_folders` are `DYLD_LIBRARY_PATH`'s.
+    """Returns the loaded image that would satisfy `needed`, the name in a load command.
 
-    A file name alone means nothing to dyld. It gives `@rpath/NAME` to the first image with that
-    install name. Otherwise it searches for the file, first of all in the override folders.
+    dyld does not match by file name alone. It binds `@rpath/NAME` to the first image with that
+    install name. Otherwise it searches, starting with `override_folders` (`DYLD_LIBRARY_PATH`).
     """
     system._dyld_get_image_name.restype = ctypes.c_char_p
     system._dyld_get_image_header.restype = ctypes.c_void_p
@@ -36,7 +36,7 @@ def bound_image(system: ctypes.CDLL, needed: str, override_folders: list[str]) -
 
 
 def _install_name(header: int | None) -> str | None:
-    """Reads the load commands of an image in memory. `header` is null if it was just unloaded."""
+    """Returns the install name of an image in memory. `header` is null if it was just unloaded."""
     if not header:
         return None
     count, size = (ctypes.c_uint32 * 2).from_address(header + 16)

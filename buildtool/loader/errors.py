@@ -16,6 +16,8 @@ def printable(text: str) -> str:
 
 
 class _ExplainedError(ImportError):
+    """An `ImportError` whose message has "Why" and "Next" lines."""
+
     def __init__(
         self, message: str, *, why: str = "", details: tuple[str, ...] = (), hint: str = ""
     ) -> None:
@@ -33,7 +35,7 @@ class UnsupportedPlatformError(_ExplainedError):
 
 
 class LibraryLoadError(_ExplainedError):
-    """There is a build for this machine, and this is why it will not load."""
+    """There is a build for this machine, but it will not load."""
 
     __module__ = _PUBLIC_MODULE
 

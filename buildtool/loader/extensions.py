@@ -1,4 +1,4 @@
-"""Imports an extension module, in place of the small Python module that stands under its name."""
+"""Imports an extension module in place of the Python placeholder that has its name."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def import_in_place(package: "Package", name: str, placeholder: str) -> None:
-    """`name` is the module's in the manifest, and `placeholder` the one that is being imported."""
+    """Runs the manifest's module `name`, and puts it into `sys.modules` as `placeholder`."""
     with package.delay_forks:
         spec = ModuleSpec(placeholder, None, origin=prepare(package, name))
         spec.loader = loader = ExtensionFileLoader(placeholder, str(spec.origin))
@@ -25,7 +25,7 @@ def import_in_place(package: "Package", name: str, placeholder: str) -> None:
         module = _create(package, loader, spec)
     traits = {"__spec__": spec, "__loader__": loader, "__package__": spec.parent}
     vars(module).update(traits, __file__=spec.origin)
-    # With this, another thread that imports the module waits until it is whole.
+    # This flag makes another thread that imports the module wait until it is initialised.
     vars(spec)["_initializing"] = True
     sys.modules[placeholder] = module
     try:
@@ -35,7 +35,7 @@ def import_in_place(package: "Package", name: str, placeholder: str) -> None:
 
 
 def prepare(package: "Package", name: str) -> str:
-    """Does all that has to precede the opening of a module's file, and returns its path."""
+    """Checks the module's ABI, opens what it needs first, and returns the path of its file."""
     build = package.build()
     if name not in build["extensions"]:
         from .explain import unsupported
@@ -47,7 +47,7 @@ def prepare(package: "Package", name: str) -> str:
         raise unsupported_python.wrong_wheel(package)
     file = build["extensions"][name]
     files = {each: build["files"][each] for each in (file, *build["files"][file]["needs"])}
-    # Most modules need none of what only ctypes can do, and that is slow to import.
+    # ctypes is slow to import, so the file is opened as a library only if that is necessary.
     if (
         package.manifest["wheels"]
         or package.manifest["cuda"]
@@ -71,7 +71,7 @@ def _create(package: "Package", loader: ExtensionFileLoader, spec: ModuleSpec) -
     try:
         return loader.create_module(spec)
     except ImportError as error:
-        # The module's own code may have raised it, for something that it imports.
+        # The error may come from an import that the module's own code attempted.
         if error.path != spec.origin:
             raise
         from .explain import failures

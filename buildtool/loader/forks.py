@@ -14,11 +14,11 @@ _POLL_SECONDS = 0.001
 
 
 class ForkDelay:
-    """A context manager that any number of threads may be in at once, and that may be nested."""
+    """A context manager that delays forks. Many threads may be inside at once, and may nest it."""
 
     def __init__(self) -> None:
         self._inside: list[int] = []
-        """A thread's identifier, once for each time that it has entered."""
+        """The identifier of each thread that is inside, once for each level of nesting."""
         self._entrance = _thread.RLock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(

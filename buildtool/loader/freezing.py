@@ -14,17 +14,18 @@ from . import Package
 
 
 def hook_folders() -> list[str]:
+    """Returns the folder in which PyInstaller finds the package's hook."""
     return [os.path.dirname(os.path.abspath(__file__))]
 
 
 def hidden_imports(package: Package) -> list[str]:
-    """The bindings, and the packages of the wheels that supply libraries, are imported by name."""
+    """Returns the modules that the loader imports by name: the bindings and other wheels."""
     own = [f"{package.module}._bindings"] * package.manifest["has_bindings"]
     return [*own, *(wheel["import_name"] for wheel in package.manifest["wheels"])]
 
 
 def data_files(package: Package) -> list[tuple[str, str]]:
-    """Each file with the folder that it gets in the application."""
+    """Returns each file to freeze, with the folder that it gets in the application."""
     return list(dict.fromkeys([*_own_files(package), *_nvidia_files(package)]))
 
 
@@ -41,7 +42,7 @@ def _own_files(package: Package) -> Iterator[tuple[str, str]]:
 
 
 def _nvidia_files(package: Package) -> Iterator[tuple[str, str]]:
-    """The libraries of NVIDIA's wheels that the stubs need, where those wheels are installed."""
+    """Yields the libraries that the stubs need from those of NVIDIA's wheels that are installed."""
     for build in package.manifest["builds"]:
         for library in package.manifest["cuda"].get(build["cuda"], {}).values():
             if library["distribution"] and (folder := library["wheel_dir"]):

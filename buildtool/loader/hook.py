@@ -11,7 +11,7 @@ _TEXT = ctypes.CFUNCTYPE(ctypes.c_char_p)
 
 
 class Stub(ctypes.Structure):
-    """`struct stub` in buildtool's hook.c."""
+    """The mirror of `struct stub` in buildtool's hook.c."""
 
     _fields_ = (
         ("_name", ctypes.c_char_p),
@@ -22,19 +22,22 @@ class Stub(ctypes.Structure):
     )
 
     def set_candidates(self, candidates: list[list[str]], note: str) -> None:
-        """Each candidate lists its files in the order to open them. No effect once one is open."""
+        """Tells the stub which files to try, and gives it a note to add to its error.
+
+        Each candidate lists its files in load order. The call has no effect once one is open.
+        """
         files = (b"".join(_encode(file) + b"\0" for file in each) for each in candidates)
         self._set_candidates(b"\0".join([*files, b"\0"]), note.encode(errors="replace") or None)
 
     def open(self) -> tuple[str | None, str | None]:
-        """The file that it opened, or else the error."""
+        """Makes the stub open its library, and returns `(path, None)` or `(None, error)`."""
         if self._available():
             return os.fsdecode(self._path() or b""), None
         return None, (self._error() or b"").decode(errors="replace")
 
 
 def stubs_of(library: ctypes.CDLL) -> dict[str, Stub]:
-    """Empty for a user's own build without the hook."""
+    """Returns a library's stubs by name. A user's own build without the hook has none."""
     try:
         table = ctypes.CFUNCTYPE(ctypes.POINTER(Stub))((_SYMBOL, library))()
     except AttributeError:

@@ -1,4 +1,4 @@
-"""The running interpreter, which may be 32-bit or emulated whatever the kernel is."""
+"""Describes the running interpreter, which may be 32-bit or emulated whatever the kernel is."""
 
 import os
 import sys
@@ -20,20 +20,23 @@ _MACOS_VERSION_FILE = "/System/Library/CoreServices/SystemVersion.plist"
 
 
 class Host:
+    """The system, architecture and C library of an interpreter."""
+
     def __init__(self, system: str, arch: str, bits: int, libc: str, version: str) -> None:
         self.system = system
         self.arch = arch
         self.bits = bits
         self.libc = libc
         self.version = version
-        """Of glibc, macOS or Windows. Empty where it is not known."""
+        """The version of glibc, macOS or Windows. It is empty if unknown."""
 
     def is_kind(self, platform: "PlatformRecord") -> bool:
-        """Whether this is that platform, in any version."""
+        """Returns whether the system, architecture and C library match, whatever the version."""
         wanted = (platform["system"], platform["arch"], platform["libc"])
         return (self.system, self.arch, self.libc) == wanted
 
     def is_too_old_for(self, platform: "PlatformRecord") -> bool:
+        """Returns whether the system is known to be older than the platform's minimum."""
         # Windows reports what its compatibility settings say, and wheel tags don't name a version.
         if not self.version or self.system == "win":
             return False
@@ -41,23 +44,25 @@ class Host:
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """The leading numbers: (2, 20) for "2.20-2014.11"."""
+    """Returns a version's leading numbers, such as (2, 20) for "2.20-2014.11"."""
     end = len(version) - len(version.lstrip("0123456789."))
     return tuple(int(part) for part in version[:end].split(".") if part)
 
 
 def has_no_gil() -> bool:
+    """Returns whether this is a free-threaded build of Python."""
     return "free-threading" in sys.version
 
 
 def runs_abi(abi: tuple[int, bool, bool]) -> bool:
-    """Whether this interpreter can import a module of that ABI, as the manifest writes one."""
+    """Returns whether this interpreter can import modules of an ABI from the manifest."""
     minor, is_free_threaded, is_stable = abi
     fits = sys.version_info[1] >= minor if is_stable else sys.version_info[1] == minor
     return fits and sys.implementation.name == "cpython" and is_free_threaded == has_no_gil()
 
 
 def detect() -> Host:
+    """Returns the `Host` for this interpreter."""
     system = _SYSTEMS.get(sys.platform, sys.platform)
     bits = 64 if sys.maxsize > 1 << 32 else 32
     arch = _machine()
@@ -69,7 +74,7 @@ def detect() -> Host:
 
 def _machine() -> str:
     if sys.platform == "win32":
-        # The compiler's banner. PROCESSOR_ARCHITECTURE can describe the machine instead.
+        # The compiler's banner describes Python. PROCESSOR_ARCHITECTURE may describe the machine.
         banner = sys.version.lower()
         return "arm64" if "arm64" in banner else "arm" if "(arm)" in banner else "amd64"
     triple: str = getattr(sys.implementation, "_multiarch", "")

@@ -1,4 +1,4 @@
-"""Serves the errors and the submodules on first use, where the recipe has no `__init__.py`."""
+"""Imports the errors and the submodules on first use, where the recipe has no `__init__.py`."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ _FUNCTIONS = ("diagnose", "executable_path", "include_dir", "is_available", "lib
 
 
 def loader_names(has_data: bool) -> tuple[str, ...]:
-    """The public names of a package. Only one with data has `data_dir`."""
+    """Returns the public names that the loader gives a package. `data_dir` needs `has_data`."""
     return (*ERRORS, *_FUNCTIONS, *(["data_dir"] if has_data else []))
 
 
 def attribute(package: Package, name: str) -> object:
+    """Implements the package's `__getattr__`."""
     if name in ERRORS:
         return getattr(errors, name)
     if name == "__all__":
@@ -26,4 +27,5 @@ def attribute(package: Package, name: str) -> object:
 
 
 def names(package: Package) -> list[str]:
+    """Returns the lazily imported names, for the package's `__dir__`."""
     return [*ERRORS, *package.manifest["submodules"]]

@@ -8,6 +8,8 @@ FORMAT = 1
 
 
 class PlatformRecord(TypedDict):
+    """A platform that the recipe builds for, or marks as unsupported."""
+
     system: str
     arch: str
     libc: str
@@ -15,36 +17,40 @@ class PlatformRecord(TypedDict):
     tag: str
     library_file: str
     why_not: str | None
-    """`None` if the release has a wheel for it."""
+    """The recipe's reason for having no wheel, or `None` if the release has one."""
 
 
 class CpuFeature(TypedDict, total=False):
-    """How each system answers whether the CPU has a feature."""
+    """A CPU feature, with the way to query it on each system."""
 
     title: str
     cpuid: tuple[int, str, int]
-    """Leaf, register and bit."""
+    """The leaf, the register and the bit."""
     xcr0: int
     """The register state that the system must have enabled."""
     cpuinfo: str
     auxv: tuple[int, int]
-    """Entry and bit."""
+    """The entry of the auxiliary vector, and the bit."""
     sysctl: str
     windows: int
-    """For `IsProcessorFeaturePresent`."""
+    """The argument for `IsProcessorFeaturePresent`."""
 
 
 class CudaLibrary(TypedDict):
+    """One of NVIDIA's libraries, for one platform and CUDA major."""
+
     title: str
     load_names: list[str]
     needs: list[str]
-    """All that has to be opened first, in order."""
+    """The libraries that have to be opened first, in order."""
     wheel_dir: str | None
-    """`None` for the driver's libraries."""
+    """Its folder in NVIDIA's wheel, or `None` for the driver's libraries."""
     distribution: str | None
 
 
 class GpuImage(TypedDict):
+    """The machine code or PTX for one GPU architecture."""
+
     architecture: str
     """Such as "80" or "90a"."""
     is_ptx: bool
@@ -53,11 +59,13 @@ class GpuImage(TypedDict):
 
 
 class File(TypedDict):
+    """One binary in the wheel."""
+
     size: int
     needs: list[str]
-    """All the files beside it that it is linked against, dependencies first."""
+    """The wheel's files that it is linked against, directly or not, in load order."""
     is_bundled: bool
-    """If so, its name is unique to its content."""
+    """Whether the audit bundled it, in which case its name is unique to its content."""
     has_stubs: bool
     gpu_code: list[list[GpuImage]]
     """Each distinct set of code that one of its kernels has. A GPU needs one image of every set.
@@ -70,17 +78,17 @@ class Build(TypedDict):
     """The binaries for one CUDA major."""
 
     cuda: int
-    """0 if it needs no toolkit."""
+    """The CUDA major, or 0 if the build needs no toolkit."""
     folder: str
     share: str
     files: dict[str, File]
     libraries: dict[str, str]
-    """Each name's key in `files`."""
+    """The key in `files` of each library, by the library's name."""
     executables: dict[str, str]
     extensions: dict[str, str]
-    """By the module's full name."""
+    """The key in `files` of each extension module, by the module's full name."""
     link_arguments: list[str]
-    """With `${libdir}` for the absolute `folder`."""
+    """The flags that link a C program. `${libdir}` stands for the absolute path of `folder`."""
 
 
 class OtherWheel(TypedDict):
@@ -89,17 +97,19 @@ class OtherWheel(TypedDict):
     name: str
     import_name: str
     version: str
-    """The one that the package was built against."""
+    """The version that the package was built against."""
     requirement: str
     limits: list[tuple[str, tuple[int, ...]]]
     """The requirement, as comparisons with the numbers of a version."""
     libraries: dict[str, str]
     """For each needed file, the name that the wheel's `load` takes."""
     cxx_runtime: str | None
-    """The C++ runtime that the two have to share."""
+    """The C++ runtime that the two wheels have to share, if any."""
 
 
 class Manifest(TypedDict):
+    """Everything that the loader knows about its wheel and the release."""
+
     format: int
     name: str
     version: str
@@ -107,12 +117,12 @@ class Manifest(TypedDict):
     """`None` in the fallback wheel."""
     platforms: dict[str, PlatformRecord]
     libraries: list[str]
-    """Of the whole release."""
+    """The libraries of the whole release, on any platform."""
     builds: list[Build]
-    """The newest CUDA major first."""
+    """The builds, with the newest CUDA major first. The fallback wheel has none."""
     cpu_features: list[CpuFeature]
     cuda: dict[int, dict[str, CudaLibrary]]
-    """What the stubs need, by major. Majors not built for are there to be recognised."""
+    """The libraries that the stubs need, by major. Other majors are listed to recognise them."""
     cuda_markers: dict[str, int]
     """The file names that only one major uses."""
     submodules: list[str]
@@ -124,11 +134,11 @@ class Manifest(TypedDict):
     has_portable_bindings: bool
     """Whether this is a fallback wheel with bindings that suit any 64-bit machine."""
     extensions: list[str]
-    """Of the whole release."""
+    """The extension modules of the whole release, on any platform."""
     python: tuple[int, bool, bool] | None
-    """What they are built for here: the minor version, free threading, and the stable ABI."""
+    """The ABI of this wheel's modules: Python's minor version, free threading, and stable ABI."""
     pythons: dict[str, list[tuple[int, bool, bool]]]
-    """The same for every wheel of each platform."""
+    """The ABI of every wheel in the release, by platform."""
     wheels: list[OtherWheel]
     cxx_runtime: str | None
-    """Names the C++ runtime, if it is shared with other wheels. Their loaders read this too."""
+    """The C++ runtime's name, if it is shared with other wheels. Their loaders read this too."""

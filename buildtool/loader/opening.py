@@ -25,7 +25,7 @@ class Library(ctypes.CDLL):
     """A `ctypes.CDLL` that says what is wrong when a symbol is absent."""
 
     _package: Package | None = None
-    """Set if the package has bindings."""
+    """The package if it has bindings, and otherwise `None`."""
 
     def __getitem__(self, name: str) -> Any:
         binder = self._package and self._package.binder()
@@ -37,6 +37,7 @@ class Library(ctypes.CDLL):
         )
 
     def _bare(self, name: str) -> Any:
+        """Looks up a symbol without applying the bindings."""
         try:
             return super().__getitem__(name)
         except (AttributeError, UnicodeError):
@@ -47,6 +48,7 @@ class Library(ctypes.CDLL):
 
 
 def open_named(package: Package, name: str) -> Library:
+    """Opens one of the recipe's libraries, or the user's own build of it."""
     manifest = package.manifest
     if path := package.override(name):
         from .explain import failures, unsupported
@@ -64,7 +66,7 @@ def open_named(package: Package, name: str) -> Library:
 
 
 def open_file(package: Package, file: str) -> Library:
-    """Opens one of the wheel's files, after all that it needs."""
+    """Opens one of the wheel's files, after the libraries that it needs."""
     path, files = package.path(file), package.build()["files"]
     for each in (file, *files[file]["needs"]):
         _check(package, each, path)
@@ -72,7 +74,7 @@ def open_file(package: Package, file: str) -> Library:
         from . import other_wheels
 
         other_wheels.load_all(package)
-    # Opened by path, these can't be replaced by a copy on LD_LIBRARY_PATH.
+    # Once the siblings are opened by path, no copy on LD_LIBRARY_PATH can replace them.
     others = [each for each in _possible_plugins(package) if each != file]
     dependants = [each for each in others if file in files[each]["needs"]]
     for each in (*files[file]["needs"], *(each for each in others if each not in dependants)):
@@ -85,6 +87,7 @@ def open_file(package: Package, file: str) -> Library:
 
 
 def try_to_open(path: str) -> Library | None:
+    """Opens a library by path or by name. Returns `None` if the system refuses it."""
     try:
         return _open(path)
     except _REFUSALS:
@@ -92,10 +95,10 @@ def try_to_open(path: str) -> Library | None:
 
 
 def _possible_plugins(package: Package) -> list[str]:
-    """The libraries that have to be open before a sibling asks for them by itself.
+    """Returns the libraries that must be open before a sibling loads them at run time.
 
-    A DLL that is asked for by its bare name is ours only if it is loaded by then. On any system,
-    a library's stubs learn of the chosen CUDA only when it is opened here.
+    On Windows, a request by bare name gets the wheel's DLL only if that is already loaded. On any
+    system, a library's stubs learn which CUDA was chosen only when this module opens it.
     """
     build, has_cuda = package.build(), package.manifest["cuda"]
     return [
@@ -103,12 +106,13 @@ def _possible_plugins(package: Package) -> list[str]:
         for file, record in build["files"].items()
         if file not in (*build["executables"].values(), *build["extensions"].values())
         and ((sys.platform == "win32" and "/" not in file) or (has_cuda and record["has_stubs"]))
-        # Opening a cut-off ELF file kills the process.
+        # Opening a truncated ELF file kills the process.
         and all(_is_whole(package, each) for each in (file, *record["needs"]))
     ]
 
 
 def _is_whole(package: Package, file: str) -> bool:
+    """Returns whether the file exists with the size that the manifest records."""
     try:
         return os.stat(package.path(file)).st_size == package.build()["files"][file]["size"]
     except OSError:
@@ -116,7 +120,7 @@ def _is_whole(package: Package, file: str) -> bool:
 
 
 def _check(package: Package, file: str, library: str) -> None:
-    """What must be known beforehand, as the system would crash or bind to the wrong file."""
+    """Raises if opening `library` would crash on `file`, or would bind to another of its name."""
     path, record = package.path(file), package.build()["files"][file]
     if not _is_whole(package, file):
         from .explain import failures
@@ -136,7 +140,7 @@ def _check(package: Package, file: str, library: str) -> None:
 
 
 def _try_sibling(package: Package, file: str) -> None:
-    """If a failure matters, opening the library itself reports it."""
+    """Opens a sibling and ignores failure. If it matters, opening the main library reports it."""
     if _is_supplied(package, file):
         return
     _start_cuda(package, file)
@@ -146,7 +150,7 @@ def _try_sibling(package: Package, file: str) -> None:
 
 
 def _is_supplied(package: Package, file: str) -> bool:
-    """Whether another wheel has loaded its copy of the C++ runtime that both have to share."""
+    """Returns whether `file` is the shared C++ runtime, and a copy of it is already loaded."""
     runtime = package.manifest["cxx_runtime"]
     if not (runtime and f"c++-{runtime}." in file):
         return False
@@ -179,7 +183,7 @@ def _open(path: str) -> Library:
 
 
 def _start_cuda(package: Package, file: str) -> None:
-    """Device code registers itself while it is being opened, with the runtime that is loaded."""
+    """Opens the chosen CUDA runtime, with which `file` registers its device code as it loads."""
     search, files = package.cuda_search(), package.build()["files"]
     has_kernels = any(files[each]["gpu_code"] for each in (file, *files[file]["needs"]))
     if search and has_kernels and "cudart" in search.found:
@@ -187,6 +191,7 @@ def _start_cuda(package: Package, file: str) -> None:
 
 
 def _prepare_stubs(package: Package, library: Library) -> None:
+    """Tells each of the library's CUDA stubs which files to open."""
     package.with_stubs.setdefault(library._name, library)
     if search := package.cuda_search():
         from .hook import stubs_of

@@ -26,6 +26,7 @@ _COMPARISONS = {
 
 
 def load_all(package: Package) -> None:
+    """Loads every library that comes from another wheel, after checking that wheel's version."""
     for wheel in package.manifest["wheels"]:
         module = _imported(package, wheel)
         _check_release(package, wheel, module)
@@ -34,7 +35,7 @@ def load_all(package: Package) -> None:
 
 
 def folders(package: Package) -> list[str]:
-    """The folders with the libraries of those wheels, and of the wheels that they need in turn."""
+    """Returns the library folders of the wheels that the package needs, directly or not."""
     found = []
     for wheel in package.manifest["wheels"]:
         module = _imported(package, wheel)
@@ -45,7 +46,7 @@ def folders(package: Package) -> list[str]:
 
 
 def suspects(package: Package) -> tuple[str, str]:
-    """For a load that the system refused: what the wheels have to do with it, and the cure."""
+    """Returns a note on the other wheels' versions, and a hint, for a load that was refused."""
     wheels = package.manifest["wheels"]
     found = [importlib.import_module(each["import_name"]).__version__ for each in wheels]
     said = (
@@ -71,6 +72,7 @@ def _imported(package: Package, wheel: OtherWheel) -> ModuleType:
 
 
 def _check_release(package: Package, wheel: OtherWheel, module: ModuleType) -> None:
+    """Raises if the installed wheel's version or C++ runtime does not suit the package."""
     manifest = module.__buildtool__.manifest
     version, written = manifest["version"], re.search(r"(?:\d+!)?([\d.]*\d)", manifest["version"])
     numbers = [int(each) for each in written[1].split(".")] if written else []
@@ -86,6 +88,7 @@ def _check_release(package: Package, wheel: OtherWheel, module: ModuleType) -> N
 
 
 def _load(package: Package, wheel: OtherWheel, module: ModuleType, file: str, name: str) -> None:
+    """Has the other wheel load a library, and checks that a request for `file` will get it."""
     theirs = module.__buildtool__
     try:
         path = theirs.load(name)._name

@@ -1,4 +1,4 @@
-"""`NAME_LIBRARY`: a user's own build, in place of the wheel's."""
+"""Resolves `NAME_LIBRARY`, which puts a user's own build in place of the wheel's."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def find(package: Package, name: str) -> str | None:
-    """`None` if the variable stands for others of the package's libraries only."""
+    """Returns the user's file for a library, or `None` if the variable covers only other ones."""
     value = os.environ[package.override_variable]
     # cmd.exe keeps the quotes of `set NAME="..."`.
     path = os.path.abspath(os.path.expanduser(value.strip().strip('"')))

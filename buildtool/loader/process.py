@@ -1,4 +1,4 @@
-"""Which files this process has loaded, and where its system looks for more."""
+"""Finds which libraries this process has loaded, and where the system looks for more."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ else:
 
 
 def loaded_file(name: str) -> str | None:
-    """The file that a library which needs `name` would be bound to, if one is loaded.
+    """Returns the loaded file that a dependency called `name` would be bound to, if any.
 
     On macOS, `name` is the whole name in the load command, such as `@rpath/libz.1.dylib`.
     """
@@ -46,11 +46,12 @@ def loaded_file(name: str) -> str | None:
 
 
 def name_in_request(file: str) -> str:
-    """The name by which a library that buildtool has linked asks for another."""
+    """Returns the name by which a library that buildtool linked asks for the dependency `file`."""
     return f"@rpath/{file}" if sys.platform == "darwin" else file
 
 
 def is_same_file(one: str, other: str) -> bool:
+    """Returns whether both paths exist and lead to one file."""
     try:
         return os.path.samefile(one, other)
     except OSError:
@@ -58,13 +59,13 @@ def is_same_file(one: str, other: str) -> bool:
 
 
 def variable_folders(variable: str) -> list[str]:
-    """Leaves out empty entries, which some systems take for the working directory."""
+    """Returns the folders in a variable like PATH, without entries for the working directory."""
     entries = (entry.strip('"') for entry in os.environ.get(variable, "").split(os.pathsep))
     return [os.path.abspath(entry) for entry in entries if entry not in ("", ".")]
 
 
 def system_folders(*names: str) -> list[str]:
-    """Where the system keeps libraries; on Linux, first where its cache has one of `names`."""
+    """Returns the system's library folders, starting with those where ld.so.cache has `names`."""
     if sys.platform == "win32":
         return [os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32")]
     multiarch = getattr(sys.implementation, "_multiarch", None)

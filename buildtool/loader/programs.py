@@ -18,6 +18,7 @@ _SEARCH_VARIABLES = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}
 
 
 def executable_path(package: Package, name: str) -> str:
+    """Returns a program's path, and restores its permission to execute if that was lost."""
     executables = package.build()["executables"]
     if name not in executables:
         names = ", ".join(executables) or "none"
@@ -31,7 +32,10 @@ def executable_path(package: Package, name: str) -> str:
 
 
 def run(package: Package, name: str) -> int:
-    """Returns only on Windows, or if the program can't be started."""
+    """Replaces this process with the program.
+
+    It returns an exit code only on Windows, or if the program can't be started.
+    """
     try:
         path = executable_path(package, name)
         return _replace_process([path, *sys.argv[1:]], _environment(package, path))
@@ -44,7 +48,10 @@ def run(package: Package, name: str) -> int:
 
 
 def _environment(package: Package, path: str) -> dict[str, str]:
-    """A program has no loader, so it finds CUDA and other wheels through the system's search."""
+    """Returns the environment with the folders of CUDA and other wheels on the library path.
+
+    A program runs without this loader, so it relies on the system's search.
+    """
     environment = dict(os.environ)
     build, search = package.build(), package.cuda_search()
     file = os.path.basename(path)
@@ -65,12 +72,12 @@ def _replace_process(command: list[str], environment: dict[str, str]) -> int:
     if sys.platform == "win32":
         import subprocess
 
-        # Windows has no exec. The console sends Ctrl-C to the program too, which decides.
+        # Windows has no exec. The console also sends Ctrl-C to the program, which handles it.
         signal.signal(signal.SIGINT, lambda *_: None)
         code = subprocess.call(command, env=environment)
         # `sys.exit` takes a signed number, and codes such as 0xC0000005 are not.
         return code - (code >> 31 << 32)
-    # Python ignores these, and the program would inherit that.
+    # Python ignores these signals, and the program would inherit that setting.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     return os.execve(command[0], command, environment)

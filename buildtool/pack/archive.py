@@ -22,7 +22,8 @@ from buildtool.base import parallel
 from buildtool.base.errors import UsageError
 
 _LEVEL = 6
-# One below the default: shorter runs under each Huffman code suit machine code slightly better.
+# This is one below zlib's default. Shorter runs under each Huffman code suit machine code slightly
+# better.
 _MEMORY_LEVEL = 7
 _BLOCK = 1 << 20
 _WINDOW = 1 << 15
@@ -38,34 +39,40 @@ _ZIP64_FROM = (1 << 31) - 1
 
 @dataclass(frozen=True)
 class WheelFile:
+    """A member of a wheel. Its content is either a file to copy or the bytes themselves."""
+
     name: str
     content: Path | bytes
     is_executable: bool = False
 
     @property
     def origin(self) -> str:
-        """For messages: the file that it is copied from, or else its name."""
+        """The name for messages: the file that the member is copied from, if it has one."""
         return str(self.content) if isinstance(self.content, Path) else self.name
 
     def read(self) -> bytes:
+        """Returns the content as bytes."""
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
 
 @dataclass(frozen=True)
 class Written:
+    """A member that has been written, with what `RECORD` needs to list it."""
+
     name: str
     size: int
     sha256: bytes
 
 
 class ZipWriter:
-    """Call `add` for each member, then `finish`."""
+    """A writer of one zip file to a seekable stream. Call `add` for each member, then `finish`."""
 
     def __init__(self, output: BinaryIO) -> None:
         self._output = output
         self._directory: list[bytes] = []
 
     def add(self, member: WheelFile) -> Written:
+        """Compresses and appends a member, and returns its size and hash."""
         content, name = member.content, member.name.encode()
         size = len(content) if isinstance(content, bytes) else _file_size(content)
         offset = self._output.tell()
@@ -89,6 +96,7 @@ class ZipWriter:
         return Written(member.name, size, sha256.digest())
 
     def finish(self) -> None:
+        """Writes the central directory, which completes the file."""
         start = self._output.tell()
         self._output.writelines(self._directory)
         end, count = self._output.tell(), len(self._directory)
@@ -102,7 +110,7 @@ class ZipWriter:
 
 
 def _file_size(path: Path) -> int:
-    """Refuses a pipe, because opening one would wait for ever."""
+    """Returns the size of a regular file. Refuses others, because opening a pipe could hang."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UsageError(
@@ -113,7 +121,7 @@ def _file_size(path: Path) -> int:
 
 
 def _deflate(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
-    """Each block with its compressed form. The bytes don't depend on the number of threads."""
+    """Yields each block with its compressed form, which is the same for any number of threads."""
     block, following = source.read(_BLOCK), source.read(_BLOCK)
     if not following:
         yield block, _deflate_block(block, b"", is_last=True)
@@ -142,7 +150,7 @@ def _zip64_field(*numbers: int) -> bytes:
 
 
 def _shared_fields(name: bytes, crc: int, packed: int, size: int, extra: bytes) -> bytes:
-    """The run of fields that a local header and a directory entry have in common."""
+    """Packs the fields that a local header and a directory entry have in common."""
     version, sizes = (45, (_SEE_ZIP64, _SEE_ZIP64)) if extra else (20, (packed, size))
     fields = (version, _UTF8_NAMES, _DEFLATED, 0, _JANUARY_1980, crc, *sizes, len(name), len(extra))
     return struct.pack("<5H3I2H", *fields)

@@ -13,9 +13,10 @@ from buildtool.plan import Plan
 
 
 def lay_out(user: Plan, plan: Plan, inputs: Inputs, compiled: Compiled) -> FetchedInput:
-    """`user` is the plan that has the input, and the rest describe the input's own build.
+    """Returns a built recipe as an input: its own prefix, followed by those of its inputs.
 
-    Nothing is bundled yet, so a library that several inputs need reaches the last wheel once.
+    `user` is the plan that takes the input, and the other arguments describe the input's own build.
+    Nothing is bundled yet, so a library that several inputs need reaches the final wheel once.
     """
     recipe, unbundled = plan.recipe, Audited(compiled.artifacts)
     manifest = package.platform_manifest(plan, compiled, unbundled, {})
@@ -30,7 +31,7 @@ def lay_out(user: Plan, plan: Plan, inputs: Inputs, compiled: Compiled) -> Fetch
         recipe.name, recipe.version, recipe.project.get("license"), notices
     )
     prefix = wheel_prefix.from_build(user, manifest, content, own)
-    # A bundled library brings along all that was compiled into it.
+    # A library that will be bundled brings along every component that was compiled into it.
     inside = () if prefix.wheel else (*inputs.components, *compiled.components)
     owners = {**compiled.owners, **prefix.dependency.owners}
     prefix = replace(
@@ -38,7 +39,8 @@ def lay_out(user: Plan, plan: Plan, inputs: Inputs, compiled: Compiled) -> Fetch
         dependency=replace(prefix.dependency, components=(own, *inside), owners=owners),
         search_dirs=(*inputs.paths(plan.settings.audit.search_dirs), *compiled.search_dirs),
     )
-    # Its own shared inputs stay shared only if something still has pip install them.
+    # A wheel that the input depends on stays a separate wheel only if pip will still install it,
+    # through the input's wheel or the user's dependencies. Otherwise it is bundled.
     behind = (
         each
         if prefix.wheel or user.recipe.requirement_on(each.title)

@@ -1,7 +1,8 @@
-"""What a wheel says about itself, so that `test` and `publish` need no recipe.
+"""Defines what a wheel says about itself, so that `test` and `publish` need no recipe.
 
-It is `NAME.dist-info/buildtool.json`; the test's own files lie beside it, with a prefix. They have
-no folder of their own, because PEP 770 allows only registered names for folders there.
+The description is `NAME.dist-info/buildtool.json`. The test's files lie beside it, with
+`TEST_PREFIX` before their names. They have no folder of their own, because PEP 770 allows only
+registered names for folders there.
 """
 
 import json
@@ -23,16 +24,18 @@ MAX_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Description:
+    """The content of `buildtool.json`."""
+
     import_name: str
     promised: Mapping[str, tuple[str, ...]]
     """The wheel tags of every platform in the release."""
     has_fallback: bool
     platform: str | None = None
-    """`None` in the fallback wheel."""
+    """The platform's name, or `None` in the fallback wheel."""
     libraries: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Each library's paths in the wheel: one for each CUDA major."""
     test: Test = Test()
-    """Its files are named without `TEST_PREFIX`."""
+    """The recipe's test settings. They name the test's files without `TEST_PREFIX`."""
     audit: Audit = Audit()
     dirty: bool = False
     """Whether the version came from a git tree with uncommitted changes."""
@@ -46,7 +49,7 @@ class Description:
 
 
 def read_description(wheel: Path) -> Description | None:
-    """`None` for a wheel that buildtool did not make."""
+    """Returns a wheel's description, or `None` if buildtool did not make the wheel."""
     try:
         with zipfile.ZipFile(wheel) as archive:
             suffix = f".dist-info/{FILE}"

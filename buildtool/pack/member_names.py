@@ -18,20 +18,22 @@ _HINT = "rename it, or leave it out of the recipe."
 
 @dataclass(frozen=True)
 class _FileSystem:
+    """The rules of one kind of file system for names."""
+
     where: str
     fold: Callable[[str], str] = str
-    """Gives the same text for two names that are one file."""
+    """Returns the same text for any two names that would be one file."""
     objection: Callable[[str], str | None] = lambda part: None
-    """Says why no file or folder can have this name."""
+    """Returns why no file or folder can have a name, or `None` if the name is allowed."""
 
 
 def _fold_for_windows(name: str) -> str:
-    """NTFS maps each character to one capital, so it tells "ß" from "SS"."""
+    """Folds case as NTFS does. It maps each character to one capital, so "ß" and "SS" differ."""
     return "".join(each.upper() if len(each.upper()) == 1 else each for each in name)
 
 
 def _fold_for_macos(name: str) -> str:
-    """APFS ignores case, and whether an accent is a character of its own."""
+    """Folds a name as APFS does, which ignores case and how accents are composed."""
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).casefold())
 
 
@@ -51,10 +53,11 @@ _STRICTER = {
 
 
 def check_names(recipe_file: Path, members: Sequence[WheelFile], system: str | None) -> None:
-    """`system` is `None` for the fallback wheel, which pip may choose anywhere.
+    """Raises if a member's name is invalid on `system`, or collides with another there.
 
-    The fallback wheel only gets a warning for what one system can't hold, because a project that
-    has no build for that system is entitled to such names.
+    `system` is `None` for the fallback wheel, which pip may choose anywhere. That wheel only gets a
+    warning for names that one system can't hold, because a project that has no build for that
+    system is entitled to use them.
     """
     for member in members:
         if _SURROGATE.search(member.name):
@@ -96,7 +99,10 @@ def _problems(members: Sequence[WheelFile], file_system: _FileSystem) -> Iterato
 
 
 def _merged_folders(members: Sequence[WheelFile], file_system: _FileSystem) -> Iterator[str]:
-    """No file is lost when two folders merge, but Python imports only one of the spellings."""
+    """Yields a warning for each folder that would merge with another.
+
+    No file is lost in a merge, but Python imports only one of the spellings.
+    """
     first: dict[str, str] = {}
     for folder in _folders(members):
         if (twin := first.setdefault(file_system.fold(folder), folder)) != folder:

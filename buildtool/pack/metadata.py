@@ -1,4 +1,4 @@
-"""The standard files of `.dist-info`. All but `WHEEL` are the same in every wheel of a release."""
+"""Writes the standard files of `.dist-info`. Only `WHEEL` differs between a release's wheels."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ from buildtool.recipe.model import Recipe
 
 
 def core_metadata(recipe: Recipe) -> bytes:
-    """`METADATA`, with the extras that the recipe's stubs call for."""
+    """Returns the content of `METADATA`, with the extras that the recipe's stubs call for."""
     extras = {
         name: list(listed)
         for name, listed in recipe.project.get("optional-dependencies", {}).items()
@@ -28,7 +28,9 @@ def core_metadata(recipe: Recipe) -> bytes:
 
 
 def metadata_members(recipe: Recipe, tag: WheelTag) -> list[WheelFile]:
+    """Returns `METADATA`, `WHEEL`, the licences and the entry points, relative to `.dist-info`."""
     declared = project.metadata(recipe)
+    # These two loops only note reads, so that a change to the files rebuilds the wheel.
     for file in project_files(recipe):
         reads.file(file)
     for pattern in recipe.project.get("license-files", ()):
@@ -55,14 +57,14 @@ def metadata_members(recipe: Recipe, tag: WheelTag) -> list[WheelFile]:
 
 
 def project_files(recipe: Recipe) -> list[Path]:
-    """The files whose text `core_metadata` includes."""
+    """Returns the README and the licence file, where `core_metadata` includes their text."""
     declared = project.metadata(recipe)
     named = (getattr(declared.readme, "file", None), getattr(declared.license, "file", None))
     return [recipe.folder / file for file in named if file]
 
 
 def license_files(recipe: Recipe) -> list[Path]:
-    """The project's own licence files, relative to the recipe's folder."""
+    """Returns the project's own licence files, relative to the recipe's folder."""
     declared = project.metadata(recipe).license_files
     if declared is not None:
         return list(dict.fromkeys(declared))

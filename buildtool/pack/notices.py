@@ -1,4 +1,4 @@
-"""Third-party licence notices, and the CycloneDX SBOM that PEP 770 gives a place to."""
+"""Writes a wheel's third-party licence notices, and its CycloneDX SBOM (PEP 770)."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from buildtool.recipe.model import Recipe
 
 
 def notice_members(recipe: Recipe, components: Sequence[Component]) -> list[WheelFile]:
-    """Paths are relative to `.dist-info`."""
+    """Returns the components' licence files and the SBOM, named relative to `.dist-info`."""
     ordered = sorted(components, key=lambda c: (c.name, c.version, c.role, c.sha256 or ""))
     return [
         *_license_members(ordered),
@@ -37,7 +37,7 @@ def _license_members(components: Sequence[Component]) -> list[WheelFile]:
 
 
 def _sbom(recipe: Recipe, components: Sequence[Component]) -> bytes:
-    """It has no serial number and no time, which would differ between identical builds."""
+    """Returns the SBOM. It has no serial number or time, so that builds are reproducible."""
     own = f"pkg:pypi/{recipe.file_stem.replace('_', '-')}@{recipe.version}"
     entries = {entry["bom-ref"]: entry for entry in map(_entry, components)}
     document = {

@@ -21,8 +21,10 @@ _RESULTS = "dist"
 
 
 def write_sdist(recipe: Recipe, out: Path) -> Path:
+    """Writes the recipe's sdist into the folder `out`, and returns its path."""
     _check_self_contained(recipe)
-    lock.complete_lock(recipe)  # so that the sdist pins the inputs that its wheels were built from
+    # The sdist has to pin the inputs that its wheels were built from.
+    lock.complete_lock(recipe)
     root, top = recipe.folder, f"{recipe.file_stem}-{recipe.version}"
     members: dict[str, Path | bytes] = {
         path.relative_to(root).as_posix(): path for path in _project_files(recipe, out)
@@ -42,7 +44,11 @@ def write_sdist(recipe: Recipe, out: Path) -> Path:
 
 
 def _project_files(recipe: Recipe, out: Path) -> Iterator[Path]:
-    """What git tracks; and of the rest, what is not ignored, hidden or a build's result."""
+    """Yields the files that belong in the sdist.
+
+    Those are the files that git tracks, the files that the recipe and its metadata need, and any
+    others that are not ignored, hidden or a build's results.
+    """
     root = recipe.folder
     tracked = _git_files(root, "--cached", "--recurse-submodules")
     untracked = set(source_files(root))
@@ -63,7 +69,7 @@ def _project_files(recipe: Recipe, out: Path) -> Iterator[Path]:
             progress.warn(f"{path} leads outside the project, so it is left out of the sdist")
             chosen.remove(path)
     needed = {recipe.file, root / find.PYPROJECT_FILE, lock.lock_path(recipe)}
-    # PyPI refuses an sdist that lacks one of these, even if git ignores it.
+    # PyPI refuses an sdist that lacks a declared licence file, so even ignored ones go in.
     needed |= {root / file for file in metadata.license_files(recipe)}
     for path in sorted({*tracked, *chosen, *needed, *metadata.project_files(recipe)}):
         if path.exists():
@@ -72,14 +78,14 @@ def _project_files(recipe: Recipe, out: Path) -> Iterator[Path]:
 
 
 def _folder_links(root: Path, found: set[Path]) -> set[Path]:
-    """The symbolic links to folders that lie among the files, or in a folder with nothing else."""
+    """Returns the links to folders that lie beside `found`, or in folders without files."""
     folders = {root, *(up for path in found for up in path.parents if up.is_relative_to(root))}
     links: set[Path] = set()
     pending = list(folders)
     while pending:
         folder = pending.pop()
         children = list(folder.iterdir())
-        # Any other folder with files in it was passed over on purpose, as an environment is.
+        # Any other folder with files in it, such as a virtual environment, was skipped on purpose.
         if folder not in folders and any(map(Path.is_file, children)):
             continue
         for child in children:
@@ -100,6 +106,7 @@ def _git_files(root: Path, *options: str) -> set[Path]:
 
 
 def _check_self_contained(recipe: Recipe) -> None:
+    """Raises if the recipe names a path outside the project's folder."""
     for settings in recipe.by_platform.values():
         for name in (
             settings.build.source,
@@ -138,7 +145,7 @@ def _add(archive: tarfile.TarFile, name: str, content: Path | bytes) -> None:
         entry.size, entry.mode = status.st_size, 0o755 if status.st_mode & 0o100 else 0o644
         with content.open("rb") as source:
             archive.addfile(entry, source)
-    elif content.is_symlink():  # to a folder; a link to a file is stored as the file
+    elif content.is_symlink():  # This links to a folder. A link to a file was stored as the file.
         target = os.path.relpath(content.resolve(), content.parent)
         entry.type, entry.linkname = tarfile.SYMTYPE, Path(target).as_posix()
         archive.addfile(entry)

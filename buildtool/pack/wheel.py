@@ -26,6 +26,7 @@ from buildtool.recipe.model import Recipe
 def wheel_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited
 ) -> list[WheelFile]:
+    """Returns the files of a platform's wheel, except the two that `write_wheel` adds."""
     recipe, test, audit = plan.recipe, plan.settings.test, plan.settings.audit
     components = tuple(
         dict.fromkeys((*inputs.components, *compiled.components, *audited.components))
@@ -60,6 +61,7 @@ def wheel_members(
 
 
 def fallback_members(recipe: Recipe) -> list[WheelFile]:
+    """Returns the files of the fallback wheel, which has the loader but no binaries."""
     dist_info = [
         *metadata.metadata_members(recipe, FALLBACK_WHEEL),
         _description_member(_describe(recipe)),
@@ -70,6 +72,7 @@ def fallback_members(recipe: Recipe) -> list[WheelFile]:
 def write_wheel(
     recipe: Recipe, members: Sequence[WheelFile], built_from: provenance.Provenance, path: Path
 ) -> None:
+    """Writes the members to `path`, followed by the record of their sources and `RECORD`."""
     sources = WheelFile(f"{_dist_info(recipe)}/{provenance.FILE}", built_from.to_bytes())
     record = f"{_dist_info(recipe)}/RECORD"
     with (
@@ -84,7 +87,7 @@ def write_wheel(
 
 
 def _add(archive: ZipWriter, member: WheelFile) -> Written:
-    """Checks what comes from the cache against the hash that it was stored with."""
+    """Adds a member. If it comes from the cache, checks it against the hash it was stored with."""
     written, path = archive.add(member), member.content
     if isinstance(path, Path) and cache.discard_if_damaged(path, written.sha256.hex()):
         raise CompileError(
@@ -101,7 +104,10 @@ def _dist_info(recipe: Recipe) -> str:
 def _joined(
     recipe: Recipe, content: Sequence[WheelFile], dist_info: Sequence[WheelFile], system: str | None
 ) -> list[WheelFile]:
-    """In a fixed order, with the metadata last, as the wheel specification recommends."""
+    """Returns all members in a fixed order, after checking their names and noting them as reads.
+
+    The metadata comes last, as the wheel specification recommends.
+    """
     placed = [replace(member, name=f"{_dist_info(recipe)}/{member.name}") for member in dist_info]
     members = [m for group in (content, placed) for m in sorted(group, key=lambda m: m.name)]
     check_names(recipe.file, members, system)

@@ -1,4 +1,4 @@
-"""The last stage: checks releases, then uploads them so that no half state misleads a user."""
+"""The last stage: checks releases, then uploads them in an order that is safe to interrupt."""
 
 import time
 from collections.abc import Sequence
@@ -30,12 +30,17 @@ _LISTING_PAUSES = (1, 2, 4, 8, 15, 30, 30, 30)
 
 @dataclass(frozen=True)
 class Published:
+    """A file of a release, and whether the index already had it."""
+
     path: Path
     was_there: bool
 
 
 def publish(folder: Path, index: Index, *, dry_run: bool = False) -> list[Published]:
-    """Every file of the folder's releases, in the order of upload."""
+    """Checks the releases in a folder, and uploads the files that the index lacks.
+
+    Returns every file of those releases, in the order of upload. A dry run only checks.
+    """
     releases = read_releases(folder)
     for release in releases:
         checks.check_release(release)
@@ -78,7 +83,11 @@ def _check_published(release: Release, wanted: Sequence[Distribution], index: In
 
 
 def _upload_release(release: Release, wanted: Sequence[Distribution], index: Index) -> None:
-    """pip takes the sdist or the fallback wherever it sees no wheel, so those wait their turn."""
+    """Uploads the platforms' wheels, then the sdist, then the fallback wheel.
+
+    pip takes the sdist or the fallback wherever it sees no platform wheel, so each group waits
+    until the index lists the one before.
+    """
     for group in (release.platform_wheels, release.sdists, release.fallbacks):
         files = [file for file in group if file in wanted]
         try:
@@ -95,6 +104,7 @@ def _upload_release(release: Release, wanted: Sequence[Distribution], index: Ind
 
 
 def _upload(file: Distribution, index: Index) -> None:
+    """Uploads one file, and tries again after a temporary failure."""
     for pause in (*RETRY_PAUSES, None):
         try:
             with progress.task(f"uploading {file.path.name}"):
@@ -111,6 +121,7 @@ def _upload(file: Distribution, index: Index) -> None:
 
 
 def _verify(files: Sequence[Distribution], index: Index) -> None:
+    """Waits until the index lists the files, and raises if that takes too long."""
     for pause in (*_LISTING_PAUSES, None):
         if not (files := _absent(files, index)):
             return
@@ -124,7 +135,10 @@ def _verify(files: Sequence[Distribution], index: Index) -> None:
 
 
 def _absent(files: Sequence[Distribution], index: Index) -> list[Distribution]:
-    """Those of one project's files that the index lacks."""
+    """Returns the files, all of one project, that the index lacks.
+
+    Raises if the index has different content under one of their names.
+    """
     if not files:
         return []
     there = index.hashes(files[0].project, [file.path.name for file in files])

@@ -1,4 +1,4 @@
-"""What must hold for a release before its first byte is uploaded."""
+"""Checks what must hold for a release before any of it is uploaded."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from buildtool.publish.sources import check_sources
 
 
 def check_release(release: Release) -> None:
+    """Raises unless the release is complete, and is an optimized build of one clean source tree."""
     _check_clean(release)
     _check_one_build(release)
     _check_complete(release)
@@ -16,6 +17,7 @@ def check_release(release: Release) -> None:
 
 
 def check_sizes(files: Sequence[Distribution], index: Index) -> None:
+    """Raises if a file is over the index's size limit."""
     limit = index.size_limit
     if limit and (large := [file for file in files if file.size > limit]):
         listed = "".join(f"\n  {f.path.name}: {f.size / (1 << 20):.1f} MiB" for f in large)
@@ -26,6 +28,7 @@ def check_sizes(files: Sequence[Distribution], index: Index) -> None:
 
 
 def _check_clean(release: Release) -> None:
+    """Refuses a debug build, and a build from a tree with uncommitted changes."""
     for wheel in (each for each in release.wheels if each.description and each.description.debug):
         raise UsageError(
             f"{wheel.path.name} was built with --debug, so it is not optimized",
@@ -39,7 +42,10 @@ def _check_clean(release: Release) -> None:
 
 
 def _check_one_build(release: Release) -> None:
-    """Lock tools read one wheel's metadata and take it for all."""
+    """Raises if the wheels differ in their metadata or in the platforms that they promise.
+
+    Lock tools read one wheel's metadata, and assume that it holds for all.
+    """
 
     def shared(wheel: Distribution) -> object:
         about = wheel.description
@@ -55,6 +61,7 @@ def _check_one_build(release: Release) -> None:
 
 
 def _check_complete(release: Release) -> None:
+    """Raises unless the release has every wheel that its description promises."""
     title = f"{release.project} {release.version}"
     if not release.wheels:
         raise UsageError(

@@ -1,4 +1,4 @@
-"""Tells what `--to` means."""
+"""Turns the value of `--to` into an index."""
 
 import configparser
 import re
@@ -17,7 +17,10 @@ from buildtool.publish.static import StaticIndex
 
 
 def open_index(target: str, index_url: str | None = None, size_limit: int | None = None) -> Index:
-    """`size_limit` is in bytes: `None` for the default, 0 for no limit."""
+    """Returns the index for a folder, an upload URL, or a name in `.pypirc`.
+
+    `size_limit` is in bytes. `None` means the default, and 0 means no limit.
+    """
     folder = _folder(target)
     if folder is None:
         return ServerIndex(target, index_url, size_limit)
@@ -27,6 +30,7 @@ def open_index(target: str, index_url: str | None = None, size_limit: int | None
 
 
 def _folder(target: str) -> Path | None:
+    """Returns the folder that `target` names, or `None` for a server. Raises if it is ambiguous."""
     if target.lower().startswith("file:"):
         return Path(url2pathname(urlsplit(target).path))
     if "://" in target:

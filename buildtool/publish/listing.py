@@ -14,23 +14,29 @@ from buildtool.base.errors import TransferError
 from buildtool.publish.model import RETRY_PAUSES
 
 TIMEOUT = (30, 300)
-"""Seconds to connect, and seconds of silence afterwards."""
+"""The seconds allowed for connecting, and then for silence on the connection."""
 
 _Result = TypeVar("_Result")
 _MAX_REDIRECTS = 10
 
 
 def is_passing(status: int) -> bool:
+    """Returns whether an HTTP status means a temporary failure, which is worth a retry."""
     return status in (408, 429) or status >= 500
 
 
 def same_server(first: str, second: str) -> bool:
+    """Returns whether two URLs spell the same host and port, whatever their credentials."""
     one, other = urlsplit(first), urlsplit(second)
     return one.netloc.rpartition("@")[2].lower() == other.netloc.rpartition("@")[2].lower()
 
 
 class IndexListing:
-    """`login` goes only to the server of `url`. `redact` is applied to every message."""
+    """A reader of an index's project pages, which retries after temporary failures.
+
+    The credentials from `login` go only to the server of `url`. `redact` is applied to every
+    message.
+    """
 
     def __init__(
         self,
@@ -45,10 +51,11 @@ class IndexListing:
         self._redact = redact
 
     def files(self, project: str) -> list[pypi_simple.DistributionPackage]:
+        """Returns the files on a project's page. A project that the index lacks has none."""
         return self._retrying(lambda: self._read_page(project))
 
     def sha256(self, file: pypi_simple.DistributionPackage) -> str:
-        """From the page, or from the file itself where the page has another hash or none."""
+        """Returns a file's SHA-256 from the page, or downloads the file if the page has none."""
         if listed := file.digests.get("sha256"):
             return listed.lower()
         with cache.scratch() as folder:
@@ -56,6 +63,7 @@ class IndexListing:
             return cache.file_digest(folder / "file")
 
     def download(self, file: pypi_simple.DistributionPackage, path: Path) -> None:
+        """Saves a listed file as `path`."""
         self._retrying(lambda: self._download(file, path))
 
     def _read_page(self, project: str) -> list[pypi_simple.DistributionPackage]:

@@ -1,4 +1,4 @@
-"""A release, and the places that it can go to."""
+"""The types of the publish stage: a release, its files, and the index that it goes to."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -35,9 +35,10 @@ class Distribution:
     provenance: Provenance | None
     """What a wheel was built from, or what an sdist holds. `None` if that is unknown."""
     platform_tags: frozenset[str] = frozenset()
-    """Empty for an sdist."""
+    """The wheel's platform tags. An sdist has none."""
     description: Description | None = None
     dirty: bool = False
+    """Whether it was built from a git tree with uncommitted changes."""
     entry_points: bytes = b""
 
     @property
@@ -47,6 +48,8 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Release:
+    """The files of one version of a project."""
+
     project: str
     version: Version
     platform_wheels: tuple[Distribution, ...]
@@ -63,12 +66,14 @@ class Release:
 
 
 class Index(Protocol):
+    """A destination for releases: an upload server, or a folder that holds a static index."""
+
     name: str
-    """Safe to print."""
+    """The index's name in messages. It holds no credentials."""
     url: str
-    """What pip reads. Safe to print."""
+    """The address that pip reads, without credentials."""
     size_limit: int
-    """In bytes, for one file. 0 means none."""
+    """The largest allowed file in bytes, or 0 for no limit."""
     is_pypi: bool
     """Whether it is PyPI or TestPyPI."""
 
@@ -76,24 +81,27 @@ class Index(Protocol):
         """Keeps other publishers out for the duration of the block, where the index can."""
 
     def check(self, files: Sequence[Distribution], *, dry_run: bool) -> None:
-        """Raises now whatever `add` is known to raise later."""
+        """Raises before any upload the errors that `add` can be foreseen to raise."""
 
-    def file_names(self, project: str) -> list[str]: ...
+    def file_names(self, project: str) -> list[str]:
+        """Returns the names of a project's files, except yanked ones."""
 
     def hashes(self, project: str, names: Sequence[str]) -> dict[str, str]:
-        """The SHA-256 of each of these files that the index has, read afresh."""
+        """Returns the SHA-256 of each named file that the index has, from a fresh listing."""
 
     def fetch(self, project: str, name: str, folder: Path) -> Path | None:
-        """A listed file, downloaded into `folder` if need be. `None` if it is kept elsewhere."""
+        """Returns a listed file, downloaded into `folder` if need be, or `None` if unavailable."""
 
-    def add(self, file: Distribution) -> None: ...
+    def add(self, file: Distribution) -> None:
+        """Uploads one file. Raises `PassingError` if another attempt may succeed."""
 
 
 class PassingError(TransferError):
-    """A failure that another attempt may not meet."""
+    """A temporary failure, after which another attempt may succeed."""
 
 
 def conflict(file: Distribution, index: str, sha256: str) -> TransferError:
+    """Returns the error for a file whose name the index already has with other content."""
     return TransferError(
         f"{index} already has another {file.path.name}\n"
         f"  There: sha256 {sha256}\n  Here:  sha256 {file.sha256}",

@@ -1,4 +1,4 @@
-"""Checks that the wheels which supply a release's libraries will be there when it is."""
+"""Checks that the wheels which supply a release's libraries will be available with it."""
 
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,11 @@ from buildtool.publish.releases import version_of
 
 
 def check_needed_wheels(releases: Sequence[Release], index: Index) -> None:
-    """Users may get a dependency from another index, so one that this index lacks only warns."""
+    """Raises if a needed project has no suitable wheel in the folder or on the index.
+
+    A project that is wholly absent only gets a warning, because users may get it from another
+    index.
+    """
     in_folder = {each.project: [file.path.name for file in each.files] for each in releases}
     warnings = set()
     for wheel in (wheel for release in releases for wheel in release.platform_wheels):
@@ -38,6 +42,7 @@ def check_needed_wheels(releases: Sequence[Release], index: Index) -> None:
 
 
 def _serves(name: str, wanted: SpecifierSet, wheel: Distribution) -> bool:
+    """Returns whether the file `name` has an allowed version and shares a platform with `wheel`."""
     version = version_of(name)
     is_allowed = version is not None and wanted.contains(version, prereleases=True)
     return is_allowed and not wheel.platform_tags.isdisjoint(wheel_names.platforms_of(name))

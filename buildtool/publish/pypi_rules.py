@@ -1,4 +1,7 @@
-"""What PyPI refuses in an upload. It would say so only after taking the release's earlier files."""
+"""Checks a release against PyPI's rules before any upload.
+
+PyPI itself would refuse a file only after it had accepted the release's earlier files.
+"""
 
 import configparser
 import email.utils
@@ -34,7 +37,7 @@ _PLATFORM_TAG = re.compile(
 
 
 def check_pypi_rules(releases: Sequence[Release], *, is_pypi: bool) -> None:
-    """Refuses the releases if they are going to PyPI or TestPyPI, and otherwise warns."""
+    """Raises for a broken rule if the index is PyPI or TestPyPI, and otherwise warns."""
     problems: list[str] = []
     for release in releases:
         found = [problem for file in release.files for problem in _file_problems(file)]
@@ -117,7 +120,7 @@ def _is_web_address(url: str) -> bool:
 
 
 def _readme(metadata: Metadata) -> Iterator[str]:
-    """Only reStructuredText can fail to render."""
+    """Yields a problem if the README does not render. Only reStructuredText can fail to."""
     kind = (metadata.description_content_type or "text/x-rst").partition(";")[0].strip().lower()
     if metadata.description and kind == "text/x-rst":
         messages = io.StringIO()

@@ -21,7 +21,10 @@ _VERSIONED_TAG = re.compile(rf"({'|'.join(_FLOOR_NAMES)})_(\d{{1,4}})_(\d{{1,4}}
 
 
 def regressions(release: Release, published: Iterable[str]) -> list[str]:
-    """A warning for each. `published` is the index's file names for the project."""
+    """Returns a warning for each platform that was dropped, or that now needs a newer system.
+
+    `published` holds the names of the project's files on the index.
+    """
     earlier: dict[Version, set[str]] = defaultdict(set)
     for name in published:
         with suppress(ValueError):
@@ -53,7 +56,7 @@ def regressions(release: Release, published: Iterable[str]) -> list[str]:
 
 
 def _floors(tags: Iterable[str]) -> dict[str, Version]:
-    """The oldest system that the tags allow, for each tag without its version."""
+    """Returns the oldest allowed system version for each family, such as `manylinux_x86_64`."""
     floors: dict[str, Version] = {}
     for tag in tags:
         head, _, rest = tag.partition("_")

@@ -33,7 +33,7 @@ _UNREADABLE = (*DAMAGED_ARCHIVE, OSError)
 
 
 def read_releases(folder: Path) -> list[Release]:
-    """One release for each project, in the order of upload."""
+    """Returns one release for each project in the folder, in the order of upload."""
     paths = sorted(
         path
         for pattern in ("*.whl", "*.tar.gz")
@@ -51,7 +51,10 @@ def read_releases(folder: Path) -> list[Release]:
 
 
 def requirements_of(release: Release) -> list[Requirement]:
-    """What every installation of it needs. PyPI's rules report a malformed requirement."""
+    """Returns a release's requirements, except those of extras.
+
+    Malformed ones are skipped, because `check_pypi_rules` reports them.
+    """
     found = []
     for text in parse_email(release.files[0].metadata)[0].get("requires_dist", ()):
         with suppress(InvalidRequirement):
@@ -60,7 +63,7 @@ def requirements_of(release: Release) -> list[Requirement]:
 
 
 def _in_order(releases: list[Release]) -> list[Release]:
-    """Puts each after those that it needs, so that no user ever sees it without them."""
+    """Sorts each release after those that it needs, so that no user sees it without them."""
     needs = {r.project: {canonicalize_name(e.name) for e in requirements_of(r)} for r in releases}
     ordered: list[Release] = []
     while pending := [each for each in releases if each not in ordered]:
@@ -71,7 +74,7 @@ def _in_order(releases: list[Release]) -> list[Release]:
 
 
 def version_of(name: str) -> Version | None:
-    """The version in the name of a wheel or an sdist, or `None` for any other name."""
+    """Returns the version in the name of a wheel or an sdist, or `None` for any other name."""
     with suppress(ValueError):
         if name.endswith(".whl"):
             return parse_wheel_filename(name)[1]
@@ -88,7 +91,7 @@ def _release(project: str, files: list[Distribution]) -> Release:
             f"{', '.join(map(str, found))}",
             hint="remove the files of all but the one to publish.",
         )
-    # Largest first: a size limit that we were not told of then stops the release at its start.
+    # The largest file goes first, so that an unknown size limit stops the release at its start.
     files = sorted(files, key=lambda file: -file.size)
     return Release(
         project,
@@ -100,6 +103,7 @@ def _release(project: str, files: list[Distribution]) -> Release:
 
 
 def read_distribution(path: Path) -> Distribution:
+    """Reads a wheel or an sdist. Raises `UsageError` if it is damaged or wrongly named."""
     try:
         file = _read_wheel(path) if path.suffix == ".whl" else _read_sdist(path)
         fields, _ = parse_email(file.metadata)
@@ -188,7 +192,7 @@ def _read_sdist(path: Path) -> Distribution:
 
 
 def _behind_links(digests: dict[str, str], links: dict[str, str]) -> dict[str, str]:
-    """The files again, by the names that symbolic links to their folders give them."""
+    """Returns the digests of the files that lie behind links to folders, by their linked names."""
     return {
         link + name.removeprefix(target): digest
         for link, target in links.items()

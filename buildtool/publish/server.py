@@ -1,4 +1,4 @@
-"""An index that takes uploads. twine finds the credentials and sends the files."""
+"""Publishes to an index server. twine finds the credentials and sends the files."""
 
 import io
 import logging
@@ -36,7 +36,7 @@ from buildtool.publish.model import Distribution, PassingError
 from buildtool.publish.releases import version_of
 
 DEFAULT_SIZE_LIMIT = 100 << 20
-"""PyPI's. No index says what its own is."""
+"""PyPI's limit for one file. It is assumed everywhere, because no index reports its own."""
 
 _PYPI_OPEN_DAYS = 14
 _CREDENTIALS_HINT = (
@@ -48,8 +48,10 @@ logging.getLogger("twine").addHandler(logging.NullHandler())
 
 
 class ServerIndex:
+    """An `Index` that takes uploads over HTTP."""
+
     def __init__(self, target: str, index_url: str | None, size_limit: int | None) -> None:
-        """`target` is an upload URL, or a section of `.pypirc`."""
+        """Reads the settings for `target`, which is an upload URL or a section of `.pypirc`."""
         self._secret: tuple[str | None, str | None] = (None, None)
         with self._configuring(f"cannot publish to {target}", "check it, and ~/.pypirc."):
             self._settings = _settings(target)
@@ -65,7 +67,7 @@ class ServerIndex:
         self._listing = IndexListing(self._index_url, session, self._reading_login, self._redact)
 
     def exclusive(self) -> AbstractContextManager[object]:
-        """A server orders its uploads by itself."""
+        """Takes no lock, because a server orders its uploads by itself."""
         return nullcontext()
 
     def check(self, files: Sequence[Distribution], *, dry_run: bool) -> None:
@@ -102,7 +104,7 @@ class ServerIndex:
             ):
                 for scheme in ("http://", "https://"):
                     repository.session.mount(scheme, _WithTimeout())
-                # One attempt: twine would try again at once, without looking at the index.
+                # This limits twine to one attempt. It would retry without checking the index.
                 response = parallel.interruptible(
                     lambda: repository.upload(package, max_redirects=1)
                 )
@@ -120,6 +122,7 @@ class ServerIndex:
         raise kind(f"{failed}: {answer}", hint=_hint(status))
 
     def _check_still_open(self, project: str, version: Version) -> None:
+        """Raises if the release is too old for PyPI to accept more files."""
         listed = (f for f in self._listing.files(project) if version_of(f.filename) == version)
         first = min((file.upload_time for file in listed if file.upload_time), default=None)
         if first and time.time() - first.timestamp() > _PYPI_OPEN_DAYS * 24 * 3600:
@@ -142,7 +145,10 @@ class ServerIndex:
         return login if any(login) else None
 
     def _reading_login(self) -> tuple[str, str] | None:
-        """Private indexes want the login for reading too. Asking PyPI for one mints a token."""
+        """Returns the login for reading pages, which private indexes need too.
+
+        PyPI is read without one, because asking for its login can mint a token.
+        """
         if same_server(self._index_url, self._upload_url) and not self.is_pypi:
             with suppress(UsageError):
                 return self._login()
@@ -153,6 +159,7 @@ class ServerIndex:
 
     @contextmanager
     def _configuring(self, problem: str, hint: str) -> Iterator[None]:
+        """Turns twine's and the system's errors into a `UsageError` without credentials."""
         try:
             yield
         except (twine.exceptions.TwineException, OSError, ValueError, KeyError) as error:
@@ -160,7 +167,7 @@ class ServerIndex:
 
 
 class _WithTimeout(requests.adapters.HTTPAdapter):
-    """twine sets no time limit, and would wait for a silent server for ever."""
+    """An adapter that adds a timeout, without which twine could wait for a server for ever."""
 
     def send(self, *arguments: Any, **options: Any) -> requests.Response:
         return super().send(*arguments, **{**options, "timeout": TIMEOUT})
@@ -169,7 +176,7 @@ class _WithTimeout(requests.adapters.HTTPAdapter):
 def _settings(target: str) -> twine.settings.Settings:
     url = urlsplit(target)
     is_url = "://" in target
-    # Empty counts as unset, because that is what a CI service makes of a secret that it lacks.
+    # An empty variable counts as unset, because CI services turn a missing secret into one.
     settings = twine.settings.Settings(
         repository_name=target,
         repository_url=target if is_url else None,
@@ -184,12 +191,14 @@ def _settings(target: str) -> twine.settings.Settings:
 
 
 def _index_url(upload_url: str) -> str:
+    """Guesses the address that pip reads from the address for uploads."""
     if upload_url.startswith(twine.utils.DEFAULT_REPOSITORY.rstrip("/")):
         return pypi_simple.PYPI_SIMPLE_ENDPOINT
     return re.sub(r"/(legacy|upload|simple)$", "", upload_url.rstrip("/")) + "/simple/"
 
 
 def _one_line(answer: str) -> str:
+    """Reduces a server's answer, which may be HTML, to one short printable line."""
     text = re.sub(r"(?is)<(style|script)\b.*?</\1>|<[^<>]*>", " ", answer[:20_000])
     return "".join(filter(str.isprintable, " ".join(text.split())))[:400]
 

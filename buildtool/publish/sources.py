@@ -44,6 +44,7 @@ def check_against_published(files: Sequence[Distribution], there: Distribution, 
 
 
 def _compare(first: Distribution, second: Distribution, where: str, hint: str) -> None:
+    """Raises if two files record different sources. `where` follows the second file's name."""
     if first.provenance is None or second.provenance is None:
         return
     found = sorted(
@@ -62,7 +63,7 @@ def _compare(first: Distribution, second: Distribution, where: str, hint: str) -
 
 
 def _changed(first: Provenance, second: Provenance) -> Iterator[str]:
-    """A file or an input that only one of them used is no difference."""
+    """Yields each source or pin that both record, with different digests."""
 
     def differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
         return [name for name, digest in one.items() if other.get(name, digest) != digest]
@@ -72,7 +73,7 @@ def _changed(first: Provenance, second: Provenance) -> Iterator[str]:
 
 
 def _only_in(file: Distribution, other: Distribution) -> Iterator[str]:
-    """The files that `other` lacks, although it would have used them had they been there."""
+    """Yields the sources of `file` that `other` lacks, but would have used had they existed."""
     mine, theirs = file.provenance or Provenance(), other.provenance or Provenance()
     if not file.platform_tags:
         names = [(name, name.split("/")) for name in mine.files]
@@ -89,7 +90,7 @@ def _only_in(file: Distribution, other: Distribution) -> Iterator[str]:
 
 
 def _fits(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether `glob.glob` would find the path. Its wildcards pass over hidden names."""
+    """Returns whether `glob.glob` would match a path. Its wildcards skip hidden names."""
     if not parts or not pattern:
         return not parts and not pattern
     is_visible = pattern[0].startswith(".") or not parts[0].startswith(".")

@@ -1,4 +1,4 @@
-"""A folder that any file server turns into an index (PEP 503, 658, 691, 700 and 714).
+"""Publishes to a folder that any file server turns into an index (PEP 503, 658, 691, 700, 714).
 
 Each page is written twice, as `index.html` and `index.json`. The JSON is the record. It is written
 last, so after a crash the file counts as absent and the next run writes everything again.
@@ -33,6 +33,8 @@ _TEMPLATE = Path(__file__).with_name("page.html")
 
 
 class StaticIndex:
+    """An `Index` that is a folder."""
+
     def __init__(self, folder: Path, size_limit: int) -> None:
         self._folder = folder.resolve()
         self.name = str(folder)
@@ -42,7 +44,7 @@ class StaticIndex:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """The lock lies in the folder, which is all that two users or two CI jobs share."""
+        """Holds a lock file in the folder, since two users or CI jobs share nothing else."""
         lock = filelock.FileLock(self._folder / _LOCK_FILE, mode=0o666)
         with self._writing(_LOCK_FILE):
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,7 @@ class StaticIndex:
         return stored if stored.is_file() else None
 
     def add(self, file: Distribution) -> None:
-        """The caller is inside `exclusive`, because the pages are read and then rewritten."""
+        """Stores and lists a file. The caller must hold `exclusive`, as this rewrites the pages."""
         with self._writing(file.path.name):
             self._store(file)
             self._list_project(file.project)
@@ -160,7 +162,7 @@ def _write_pages(folder: Path, title: str, links: Iterable[str], **record: objec
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
-    """The folder's `index.json`. Refuses a folder whose pages something else wrote."""
+    """Returns a folder's `index.json`, or an empty record. Refuses pages that are not ours."""
     page, path = folder / "index.html", folder / "index.json"
     record: dict[str, Any] = {"projects": [], "versions": [], "files": []}
     if not path.exists():

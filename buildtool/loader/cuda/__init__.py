@@ -19,15 +19,19 @@ _LOADED = "what was already loaded"
 
 
 class Found:
+    """A file that the search chose, and the place that it came from."""
+
     def __init__(self, path: str, place: str, rank: int) -> None:
         self.path = path
         self.place = place
         self.rank = rank
-        """How many places come before this one."""
+        """The place's position in the search order, or -1 if the file was already loaded."""
         self.is_default = place == places.SYSTEM
 
 
 class Search:
+    """The search for one CUDA major's libraries, which runs in the constructor, and its results."""
+
     def __init__(self, package: Package, major: int) -> None:
         self.package = package
         self.major = major
@@ -38,9 +42,9 @@ class Search:
         self.rejected: dict[str, dict[str, str]] = {name: {} for name in self.libraries}
         """Each file that was passed over, with the objection to it."""
         self.loaded: dict[str, str] = {}
-        """What the process had by each library's name, of whatever major."""
+        """The file that the process had already loaded for each library, of whatever major."""
         self.choice = ""
-        """Why this major, where a wheel has several."""
+        """The reason why this major was chosen, if the wheel has several."""
 
         for name, library in self.libraries.items():
             if path := next(filter(None, map(process.loaded_file, library["load_names"])), None):
@@ -57,18 +61,21 @@ class Search:
 
     @property
     def is_complete(self) -> bool:
+        """Whether every toolkit library was found. The driver does not count."""
         return all(name in self.found for name in self.toolkit)
 
     def candidates(self, name: str) -> list[list[str]]:
-        """For `set_candidates`."""
+        """Returns the lists of files that a stub should try, for `Stub.set_candidates`."""
         library = self.libraries[name]
         if name in self.found:
             order = [*library["needs"], name]
-            # NVIDIA's libraries ask the system for the driver, and get ours only if it is loaded.
+            # NVIDIA's libraries ask the system for the driver, so they get the chosen one only if
+            # it is already loaded.
             if name in self.toolkit and self._would_miss_driver():
                 order.insert(0, "cuda")
             return [[self.found[each].path for each in order if each in self.found]]
-        # The system may know of places that we don't, but it can't be told what to pass over.
+        # A bare name lets the system look in places that this search does not know. That is safe
+        # only if the system can't pick a wrong file, because it can't be told what to skip.
         is_safe = name not in self.toolkit or (
             library["load_names"][0] in self.package.manifest["cuda_markers"]
             and not os.environ.get(self.package.cuda_variable)
@@ -78,7 +85,7 @@ class Search:
         return [[file] for file in library["load_names"]] if is_safe else []
 
     def note(self, name: str) -> str:
-        """What the stub adds to its error, should it fail."""
+        """Returns the text that a stub adds to its error if it fails to open its library."""
         wanted = [*self.libraries[name]["needs"], name]
         if all(each in self.found for each in wanted) and not self.loaded.keys() & wanted[:-1]:
             return f"`python -m {self.package.module}` tells more"
@@ -87,6 +94,7 @@ class Search:
         return notes.explain(self, name)
 
     def _would_miss_driver(self) -> bool:
+        """Returns whether the system's own search might not find the chosen driver."""
         driver = self.found.get("cuda")
         unknown_to_system = (self.package.cuda_variable, places.WSL)
         return bool(driver and (self.rejected["cuda"] or driver.place in unknown_to_system))
@@ -101,14 +109,17 @@ class Search:
         self._choose(self.toolkit, places.for_toolkit(libraries, loaded))
 
     def _take_loaded(self, names: list[str]) -> None:
-        """Whatever needs one of these will be bound to it anyway."""
+        """Chooses the copies that are already loaded, since dependants bind to those anyway."""
         for name in names:
             path = self.loaded.get(name)
             if path and name not in self.found and self._accepts(name, path):
                 self.found[name] = Found(path, _LOADED, -1)
 
     def _choose(self, names: list[str], known: Iterable[places.Place]) -> None:
-        """All from the first place that has all; failing that, each with what it needs."""
+        """Takes the libraries from the first place that has them all.
+
+        Failing that, each comes from the first place that has it, with its dependencies there.
+        """
         names = [name for name in names if name not in self.found]
         offers = []
         for rank, place in enumerate(known if names else ()):

@@ -11,6 +11,11 @@ if TYPE_CHECKING:
 
 
 def choose(package: Package) -> tuple[Build, Search]:
+    """Returns the best build, with its search.
+
+    It prefers a build whose libraries are all installed, then one that the driver supports. The
+    driver is opened only if the installed libraries don't decide.
+    """
     options = [(build, Search(package, build["cuda"])) for build in package.manifest["builds"]]
     complete = [option for option in options if option[1].is_complete]
     reason = "only its libraries are all installed"
@@ -30,5 +35,6 @@ def choose(package: Package) -> tuple[Build, Search]:
 
 
 def _distance(search: Search) -> tuple[int, int]:
+    """Returns a sort key: the number of missing libraries, then the rank of the best place."""
     ranks = [search.found[name].rank for name in search.toolkit if name in search.found]
     return len(search.toolkit) - len(ranks), min(ranks, default=0)

@@ -1,4 +1,4 @@
-"""What a stub's error should say beyond the system's reason.
+"""Writes the note that a stub adds to the system's reason when it fails.
 
 This is not in `explain`, because a load that succeeds hands each stub its note in advance.
 """
@@ -12,6 +12,7 @@ from . import Search, places
 
 
 def explain(search: Search, name: str) -> str:
+    """Returns the note for a library that is missing, or has a missing or displaced dependency."""
     needs = search.libraries[name]["needs"]
     parts = [_absent(search, each) for each in (name, *needs) if each not in search.found][:1]
     if name in search.found:
@@ -20,6 +21,7 @@ def explain(search: Search, name: str) -> str:
 
 
 def _absent(search: Search, name: str) -> str:
+    """Says which files were passed over for a library that was not found, and how to get it."""
     library, package = search.libraries[name], search.package
     file = library["load_names"][0]
     passed_over = [f"{path} {objection}" for path, objection in search.rejected[name].items()]
@@ -43,7 +45,7 @@ def _absent(search: Search, name: str) -> str:
 
 
 def _displaced(search: Search, name: str, need: str) -> str | None:
-    """A dependency that was loaded from elsewhere takes the place of the matching one."""
+    """Describes a dependency that was already loaded from elsewhere, in place of the right one."""
     loaded, dependant = search.loaded.get(need), search.found[name].path
     if loaded is None:
         return None
@@ -62,7 +64,7 @@ def _displaced(search: Search, name: str, need: str) -> str | None:
 
 
 def _lacking(dependant: str, own: str, loaded: str) -> list[str]:
-    """Windows does not say which symbol is missing."""
+    """Returns the needed symbols that `own` has and `loaded` lacks. Windows does not name them."""
     from ..explain.headers import read_headers
     from ..explain.headers.model import BadFileError
 

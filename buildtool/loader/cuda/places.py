@@ -1,4 +1,4 @@
-"""Where NVIDIA's libraries get installed, best first."""
+"""Lists the places where NVIDIA's libraries get installed, best first."""
 
 from __future__ import annotations
 
@@ -26,24 +26,29 @@ _TOOLKIT_FOLDERS = (
 
 
 class Place:
-    """Folders whose libraries belong together."""
+    """A group of folders whose libraries belong together."""
 
     def __init__(self, title: str, folders: list[str]) -> None:
         self.title = title
         self.folders = list(filter(_exists, dict.fromkeys(folders)))
 
     def files(self, library: CudaLibrary) -> list[str]:
+        """Returns the files here that have one of the library's names."""
         paths = (f"{each}{os.sep}{name}" for each in self.folders for name in library["load_names"])
         return list(filter(_exists, paths))
 
 
 def override(variable: str) -> Place | None:
+    """Returns the place that `NAME_CUDA_DIR` names, or `None` if the variable names none."""
     roots = process.variable_folders(variable)
     return _toolkits(variable, roots) if roots else None
 
 
 def wheels(libraries: list[CudaLibrary]) -> Place:
-    """All of `sys.path` is one place, as an environment and the user's site can share a set."""
+    """Returns the folders of NVIDIA's wheels on all of `sys.path`, as one place.
+
+    They are one place because a set can be split between an environment and the user's site.
+    """
     entries = (entry or "." for entry in sys.path if isinstance(entry, str))
     roots = [os.path.abspath(entry) for entry in entries if _exists(f"{entry}/nvidia")]
     parts = [each["wheel_dir"].split("/") for each in libraries if each["wheel_dir"]]
@@ -51,6 +56,7 @@ def wheels(libraries: list[CudaLibrary]) -> Place:
 
 
 def for_toolkit(libraries: list[CudaLibrary], loaded: list[str]) -> Iterator[Place]:
+    """Yields the places to search for toolkit libraries. `loaded` lists those already loaded."""
     if loaded:
         yield Place("beside what was already loaded", list(map(os.path.dirname, loaded)))
     yield wheels(libraries)
@@ -65,7 +71,10 @@ def for_toolkit(libraries: list[CudaLibrary], loaded: list[str]) -> Iterator[Pla
 
 
 def for_driver(libraries: list[CudaLibrary]) -> Iterator[Place]:
-    """Toolkits and environments are left out: what they have by these names is for linking."""
+    """Yields the places to search for the driver's libraries.
+
+    Toolkits and environments are left out, because their copies are only for linking.
+    """
     yield from _searched_by_system(libraries)
     if sys.platform == "win32":
         yield Place("NVSMI", [os.path.join(_program_files(), "NVIDIA Corporation", "NVSMI")])
@@ -81,7 +90,7 @@ def _toolkits(title: str, roots: list[str]) -> Place:
 
 
 def _searched_by_system(libraries: list[CudaLibrary]) -> list[Place]:
-    """Each folder by itself, so that a stray file in one does not join the set in another."""
+    """Returns a place for each folder, so that a stray file in one can't join another's set."""
     names = [name for library in libraries for name in library["load_names"]]
     system = [Place(SYSTEM, [folder]) for folder in process.system_folders(*names)]
     variable = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
@@ -109,7 +118,7 @@ def _newest_first(parent: str, prefix: str) -> list[str]:
 
 
 def _exists(path: str) -> bool:
-    """Of the ways to ask, the quickest for what is absent, as most of these are."""
+    """Tests a path with `os.access`, the quickest way when it is absent, as most are here."""
     return os.access(path, os.F_OK)
 
 

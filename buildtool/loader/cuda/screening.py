@@ -1,4 +1,4 @@
-"""Judges a file that has the right name, without opening it as a library."""
+"""Decides whether a file with the right name is usable, without loading it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _ELF_MACHINES = {"ppc64le": 21, "x86_64": 62, "aarch64": 183}
 
 
 def objection(path: str, name: str, major: int, manifest: Manifest) -> str | None:
-    """Why the file must not be used; it completes a sentence that starts with the path."""
+    """Returns why a file must not be used, as the rest of a sentence that starts with its path."""
     real = os.path.realpath(path)
     if os.path.basename(os.path.dirname(real)) == "stubs":
         return _LINK_ONLY + (f" ({real})" if real != path else "")
@@ -30,7 +30,10 @@ def objection(path: str, name: str, major: int, manifest: Manifest) -> str | Non
 
 
 def _damage(path: str, arch: str) -> str | None:
-    """Systems keep 32-bit drivers too, and a cut-off ELF file kills whoever opens it."""
+    """Returns an objection to a file that is unreadable, truncated or for another architecture.
+
+    Systems keep 32-bit drivers too, and opening a truncated ELF file kills the process.
+    """
     try:
         with open(path, "rb") as file:
             head, size = file.read(64), os.fstat(file.fileno()).st_size
@@ -47,7 +50,10 @@ def _damage(path: str, arch: str) -> str | None:
 
 
 def _majors_of(file: str, folder: str, name: str, manifest: Manifest) -> set[int]:
-    """Empty if nothing tells. cuSPARSE, cuDNN and others have one file name in several majors."""
+    """Returns the CUDA majors that a file may belong to, or an empty set if nothing tells.
+
+    The name is not always enough: cuSPARSE, cuDNN and others keep theirs across majors.
+    """
     markers = manifest["cuda_markers"]
     if file in markers:
         return {markers[file]}
@@ -63,7 +69,10 @@ def _majors_of(file: str, folder: str, name: str, manifest: Manifest) -> set[int
 
 
 def _installed_majors(site: str, distribution: str, major: int) -> set[int]:
-    """nvidia-cudnn-cu12 and nvidia-cudnn-cu13 fill the same folder; only their records differ."""
+    """Returns the majors for which a distribution has a `.dist-info` folder in `site`.
+
+    nvidia-cudnn-cu12 and nvidia-cudnn-cu13 fill the same folder, so only that tells them apart.
+    """
     if not distribution.endswith(f"-cu{major}"):
         return set()
     stem = distribution.removesuffix(str(major)).replace("-", "_").lower()

@@ -18,31 +18,40 @@ _SHOWN_SYMBOLS = 3
 
 
 class Cause(Exception):
+    """The reason why a library will not load. It is raised to end the search for one."""
+
     def __init__(self, why: str, file: str, hint: str = "") -> None:
         super().__init__(why)
         self.why = why
         self.file = file
-        """The one at fault, or that is missing."""
+        """The file that is at fault or missing."""
         self.hint = hint
-        """Empty if the cure is to replace `file`."""
+        """The next step, or empty if that is to replace `file`."""
 
 
 @dataclass
 class _Node:
+    """A library in the graph of dependencies."""
+
     path: str
     headers: Headers
     inherited: list[str]
+    """The run paths of the libraries that lead to it."""
     needers: list[str]
-    """The chain that leads to it, nearest first."""
+    """The chain of libraries that leads to it, nearest first."""
     providers: dict[str, _Node | None] = field(default_factory=dict)
-    """By needed name. `None` if it is not to be looked into."""
+    """The library for each needed name, or `None` for one that can't be inspected."""
     was_loaded: bool = False
 
 
 def find_cause(
     path: str, host: Host, *, walk: bool = True, meant: Sequence[str] = ()
 ) -> Cause | None:
-    """`meant` are files outside its folder that it is supposed to be bound to."""
+    """Returns why a library will not load, or `None` if the headers show no reason.
+
+    Without `walk`, dependencies are not examined. `meant` lists files outside the library's folder
+    that it is supposed to be bound to.
+    """
     try:
         root = _Node(path, _usable_headers(path, host, path), [], [])
         nodes = _walk(root, host) if walk else []
@@ -90,7 +99,7 @@ def _mismatch(headers: Headers, host: Host) -> str | None:
 
 
 def _walk(root: _Node, host: Host) -> list[_Node]:
-    """Breadth first, and each name once, as the systems do."""
+    """Returns the root and its dependencies, breadth first and each name once, as systems do."""
     by_name: dict[str, _Node | None] = {os.path.basename(root.path): root}
     pending = deque([root])
     while pending:
@@ -106,6 +115,7 @@ def _walk(root: _Node, host: Host) -> list[_Node]:
 
 
 def _provider(name: str, needer: _Node, host: Host) -> _Node | None:
+    """Returns the library that the system would use for `name`. Raises `Cause` if none works."""
     if dependencies.is_provided(name, host.system):
         return None
     needers = [needer.path, *needer.needers]
@@ -193,7 +203,7 @@ def _is_global(symbol: str) -> bool:
 
 
 def _displaced(node: _Node, meant: Sequence[str]) -> _Node | None:
-    """A dependency that took the place of the copy that belongs with `node`."""
+    """Returns a dependency that took the place of the copy that belongs with `node`, if any."""
     for name, provider in node.providers.items():
         file = os.path.basename(name)
         beside = os.path.join(os.path.dirname(node.path), file)

@@ -10,7 +10,7 @@ from .headers.model import Headers
 
 
 def is_provided(name: str, system: str) -> bool:
-    """Whether the system serves the name without a file of it that could be looked at."""
+    """Returns whether the system provides a library itself, with no file to inspect."""
     if system == "win":
         return name.lower().startswith(("api-ms-", "ext-ms-"))
     if system == "macos":
@@ -19,7 +19,7 @@ def is_provided(name: str, system: str) -> bool:
 
 
 def search_paths(name: str, needer: str, headers: Headers, inherited: list[str]) -> list[str]:
-    """The files that would be tried, in order, for a dependency that is not loaded yet."""
+    """Returns the paths that the system would try, in order, for a dependency not yet loaded."""
     own = run_paths(needer, headers)
     if headers.system == "macos":
         if name.startswith("@rpath/"):
@@ -38,6 +38,7 @@ def search_paths(name: str, needer: str, headers: Headers, inherited: list[str])
 
 
 def run_paths(path: str, headers: Headers) -> list[str]:
+    """Returns a binary's expanded run paths. On Windows, that is its own folder."""
     if headers.system == "win":
         return [os.path.dirname(path)]
     return [_expand(folder, path) for folder in headers.run_paths]

@@ -1,4 +1,4 @@
-"""Tries everything and records what happened. `--json` prints this."""
+"""Tries to load everything, and records what happened. `--json` prints the record."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _FORMAT = 1
 
 
 def examine(package: Package) -> Record:
+    """Loads each library, extension module and stub, and returns the record of the results."""
     here, manifest = host.detect(), package.manifest
     libraries = [_library(package, name) for name in package.library_names()]
     extensions = [_extension(name) for name in package.extension_names()]

@@ -17,7 +17,7 @@ from .unsupported import repair_hint
 if TYPE_CHECKING:
     from .. import Package
 
-# What a system says about failures that no header shows, and the cure.
+# These map the system's words to a next step, for failures that no header shows.
 _ADVICE = {
     "failed to map segment": "move it off the noexec mount, or raise the memory limit.",
     "executable stack": "ask its maintainers to link it with `-z noexecstack`.",
@@ -29,6 +29,7 @@ _ADVICE = {
 
 
 def refused(package: Package, library: str, error: Exception) -> LibraryLoadError:
+    """Returns the error for a library that the system refused to open with `error`."""
     said = str(error)
     cause = find_cause(library, host.detect())
     why = cause.why if cause else f"The system says: {said}"
@@ -47,9 +48,10 @@ def refused(package: Package, library: str, error: Exception) -> LibraryLoadErro
 
 
 def inspect(package: Package, library: str, path: str, size: int | None) -> None:
-    """Raises if a file that is not as built could end the process when it is opened.
+    """Raises if the headers of `path` show a fault, since opening it could kill the process.
 
-    Another size alone is no fault: signing, stripping and patchelf change it.
+    `path` is `library` or a dependency of it, and `size` is its size as built. A different size
+    alone is no fault, because signing, stripping and patchelf change it.
     """
     cause = find_cause(path, host.detect(), walk=False)
     if cause is None:
@@ -79,7 +81,7 @@ def check_stand_in(package: Package, library: str, needed: str, loaded: str) -> 
 
 
 def _is_asked_for(package: Package, library: str, needed: str) -> bool:
-    """Whether a Mach-O library, or a sibling that it needs, has this name in a load command."""
+    """Returns whether a Mach-O library, or a sibling that it needs, depends on `needed`."""
     files = package.build()["files"]
     file = next(each for each in files if package.path(each) == library)
     for each in (file, *files[file]["needs"]):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def problem(build: Build, devices: Iterable[Device], driver: tuple[int, int]) -> str:
-    """Returns the first obstacle with its next step, or an empty text."""
+    """Returns the first reason why a kernel can't run, with its next step, or an empty string."""
     problems = (
         _problem(file, images, device, driver)
         for device in devices
@@ -23,9 +23,10 @@ def problem(build: Build, devices: Iterable[Device], driver: tuple[int, int]) ->
 
 
 def serves(image: GpuImage, capability: tuple[int, int]) -> bool:
-    """Machine code serves the later GPUs of its major, and PTX all later ones.
+    """Returns whether an image runs on a GPU with that compute capability.
 
-    With the suffix `f`, both serve only the major. With `a`, they serve one GPU.
+    Machine code also runs on later GPUs of its major, and PTX on all later GPUs. The suffix `f`
+    limits both to the major, and `a` to exactly that capability.
     """
     architecture, own = image["architecture"], capability_of(image["architecture"])
     if architecture.endswith("a"):
@@ -35,11 +36,12 @@ def serves(image: GpuImage, capability: tuple[int, int]) -> bool:
 
 
 def capability_of(architecture: str) -> tuple[int, int]:
+    """Returns the compute capability of an architecture, such as (9, 0) for "90a"."""
     return divmod(int(architecture.rstrip("af")), 10)
 
 
 def listed(images: Iterable[GpuImage]) -> str:
-    """Returns their names, as nvcc spells them."""
+    """Returns the images' names, as nvcc spells them."""
     return ", ".join(f"{'compute' if i['is_ptx'] else 'sm'}_{i['architecture']}" for i in images)
 
 

@@ -1,4 +1,4 @@
-"""The diagnosis as one screen of text."""
+"""Formats the diagnosis as one screen of text."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ _LABEL_WIDTH = 12
 
 
 def diagnose(package: Package) -> str:
+    """Tries to load everything, and returns the report."""
     return render(package, examine(package))
 
 
 def render(package: Package, record: Record) -> str:
+    """Returns the text for a record from `diagnosis.examine`."""
     lines = [f"{package.title}: {'loads' if record['available'] else 'does NOT load'}"]
     for label, first, *rest in _sections(package, record):
         lines.append(f"{label + ':':<{_LABEL_WIDTH - 1}} {first}")
@@ -26,6 +28,7 @@ def render(package: Package, record: Record) -> str:
 
 
 def _sections(package: Package, record: Record) -> Iterator[list[str]]:
+    """Yields each section as a list of its label and its lines."""
     wheel = record["wheel"]
     yield ["Machine", record["machine"]["description"]]
     yield ["Python", str(record["machine"]["python"])]
@@ -90,6 +93,6 @@ def _stub(stub: Record) -> list[str]:
 
 
 def _folders(folders: list[str]) -> str:
-    """`--json` has them all."""
+    """Names the first folder and counts the rest. `--json` lists them all."""
     more = f" and {len(folders) - 1} more" if len(folders) > 1 else ""
     return f" ({folders[0]}{more})" if folders else ""

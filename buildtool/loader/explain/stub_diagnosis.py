@@ -1,4 +1,4 @@
-"""The part of the diagnosis that makes each stub open its library, and questions the driver."""
+"""Diagnoses the stubs by making each open its library, and queries the CUDA driver."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ Record = dict[str, Any]
 
 
 def examine(package: Package, host: Host) -> Record:
+    """Returns the diagnosis's `stubs` and `cuda` entries."""
     stubs: dict[str, Stub] = {}
     for library in list(package.with_stubs.values()):
         stubs.update(stubs_of(library))

@@ -1,4 +1,4 @@
-"""The error for a symbol that a library does not export."""
+"""Writes the error for a symbol that a library does not export."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _MAX_COMPARED = 2000
 
 
 def missing_symbol(name: str, path: str) -> MissingSymbolError:
+    """Returns the error, with a hint about a C++ name or a similar name that is exported."""
     hint = _hint(name, _exports(path))
     return MissingSymbolError(printable(f"{path} has no symbol '{name}'.\n  Next: {hint}"))
 
@@ -40,7 +41,7 @@ def _hint(name: str, exports: list[str]) -> str:
 
 
 def _near(name: str, exports: list[str]) -> list[str]:
-    """Quick enough for `hasattr` on a library with very many symbols."""
+    """Returns the exports that resemble `name`, quickly enough for `hasattr` on a huge library."""
     wanted = name.lower()
     pairs = {wanted[at : at + 2] for at in range(len(wanted) - 1)}
     by_lower = {each.lower(): each for each in exports if len(each) <= 2 * len(name) + 4}

@@ -1,4 +1,4 @@
-"""Says why the installed wheel has nothing for this machine, and what would."""
+"""Writes the errors for an installed wheel that can't work here, each with a next step."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from .. import Package
     from ..manifest import PlatformRecord
 
-# The first pip that installs wheels with a tag that starts so.
+# Each tag prefix maps to the first pip that installs such wheels.
 _FIRST_PIP = {"manylinux_": "20.3", "musllinux_": "21.2", "macosx_1": "20.3"}
 _WIDE_ARCHES = {"x86": "x86_64", "arm": "aarch64"}
 
 
 def no_build(package: Package, host: Host) -> UnsupportedPlatformError:
+    """Returns the error for a machine that has no build, or that got the wrong wheel."""
     manifest = package.manifest
     built = wording.built_platforms(manifest)
     here = wording.platform_of(host, manifest)
@@ -42,6 +43,7 @@ def no_build(package: Package, host: Host) -> UnsupportedPlatformError:
 
 
 def not_on_this_platform(package: Package, what: str) -> UnsupportedPlatformError:
+    """Returns the error for a library or module that only other platforms have."""
     return UnsupportedPlatformError(
         f"{package.title} has no build of {what} for {package.manifest['platform']}.",
         why="Its recipe builds that for other platforms only.",
@@ -50,6 +52,7 @@ def not_on_this_platform(package: Package, what: str) -> UnsupportedPlatformErro
 
 
 def _not_built(package: Package, host: Host, here: str) -> tuple[str, str]:
+    """Returns the reason and the next step where the release has no build that runs here."""
     built = wording.built_platforms(package.manifest)
     if here in built:
         needed = wording.versioned(host.libc, built[here]["minimum"])
@@ -84,7 +87,7 @@ def _not_built(package: Package, host: Host, here: str) -> tuple[str, str]:
 
 
 def _wrong_wheel(package: Package, host: Host, here: str) -> tuple[str, str]:
-    """There is a build that would run, and the installer did not take it."""
+    """Returns the reason and the next step where a suitable build exists but is not installed."""
     manifest = package.manifest
     reinstall = f"run `{package.reinstall_command}`"
     installed = manifest["platform"]
@@ -124,6 +127,7 @@ def _outdated_pip(platform: PlatformRecord) -> str | None:
 
 
 def missing_features(package: Package, titles: list[str]) -> UnsupportedPlatformError:
+    """Returns the error for a CPU that lacks required features."""
     emulation = "Rosetta" if sys.platform == "darwin" else "a virtual machine or an emulator"
     return UnsupportedPlatformError(
         f"{package.title} has no build for this CPU.",
@@ -133,6 +137,7 @@ def missing_features(package: Package, titles: list[str]) -> UnsupportedPlatform
 
 
 def no_bindings(package: Package) -> LibraryLoadError:
+    """Returns the error for a fallback wheel whose bindings don't suit this machine."""
     return LibraryLoadError(
         f"{package.title} has no prototypes for this machine.",
         why="They depend on the platform, and the fallback wheel (py3-none-any) is installed.",
@@ -141,6 +146,7 @@ def no_bindings(package: Package) -> LibraryLoadError:
 
 
 def no_ctypes(package: Package, error: ImportError) -> LibraryLoadError:
+    """Returns the error for a Python that can't import ctypes."""
     return LibraryLoadError(
         f"{package.title} cannot load its library.",
         why=f"This Python has no working ctypes: {error}.",
@@ -149,7 +155,7 @@ def no_ctypes(package: Package, error: ImportError) -> LibraryLoadError:
 
 
 def repair_hint(package: Package) -> str:
-    """The cure for a file of the package that is missing or damaged."""
+    """Returns the next step for a file of the package that is missing or damaged."""
     if getattr(sys, "frozen", False):
         return (
             "freeze the application again with all of the package's files"
@@ -159,6 +165,7 @@ def repair_hint(package: Package) -> str:
 
 
 def not_on_disk(package: Package) -> LibraryLoadError:
+    """Returns the error for a package whose folder is missing, or is inside a zip file."""
     message = f"{package.title} cannot reach its native files."
     above = package.folder
     while not os.path.exists(above) and above != os.path.dirname(above):
@@ -174,6 +181,7 @@ def not_on_disk(package: Package) -> LibraryLoadError:
 
 
 def no_own_init(package: Package) -> LibraryLoadError:
+    """Returns the error for a missing `_init.py`, which is the recipe's `__init__.py`."""
     return LibraryLoadError(
         f"{package.title} cannot run its Python code.",
         why=f"{os.path.join(package.folder, '_init.py')} is missing.",
@@ -182,6 +190,7 @@ def no_own_init(package: Package) -> LibraryLoadError:
 
 
 def mixed_releases(package: Package) -> LibraryLoadError:
+    """Returns the error for a manifest whose format is not this loader's."""
     return LibraryLoadError(
         f"{package.title} cannot read its own manifest.",
         why=f"{package.folder} mixes the files of different releases.",

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def wrong_wheel(package: Package) -> UnsupportedPlatformError:
+    """Returns the error for a wheel whose extension modules this Python can't import."""
     platform = str(package.manifest["platform"])
     if error := not_built(package, platform):
         return error
@@ -26,7 +27,7 @@ def wrong_wheel(package: Package) -> UnsupportedPlatformError:
 
 
 def not_built(package: Package, platform: str) -> UnsupportedPlatformError | None:
-    """Returns `None` if the release has a wheel for this Python on that platform."""
+    """Returns an error if the platform's wheels are all for other Pythons, or else `None`."""
     built = package.manifest["pythons"].get(platform)
     if not built or any(map(runs_abi, built)):
         return None

@@ -1,4 +1,4 @@
-"""How messages name machines and platforms."""
+"""Names machines and platforms in messages."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ _FIRST_WINDOWS_11_BUILD = 22000
 
 
 def versioned(libc: str, version: str) -> str:
-    """Such as "glibc 2.17" or "macOS 11.0"."""
+    """Returns text such as "glibc 2.17" or "macOS 11.0"."""
     return f"{_VERSIONED_PARTS.get(libc, 'an unknown C library')} {version}".rstrip()
 
 
 def platform_of(host: Host, manifest: Manifest) -> str:
-    """Of several that differ in version alone, one that is built and will run."""
+    """Returns the name of the host's platform, preferring one that is built and will run."""
     records = manifest["platforms"]
     return min(
         (name for name, record in records.items() if host.is_kind(record)),
@@ -33,7 +33,7 @@ def platform_of(host: Host, manifest: Manifest) -> str:
 
 
 def machine(host: Host, manifest: Manifest) -> str:
-    """Such as "macos-arm64 (macOS 14.5, CPython 3.12, 64-bit)"."""
+    """Returns text such as "macos-arm64 (macOS 14.5, CPython 3.12, 64-bit)"."""
     version = host.version
     if host.system == "win" and version.startswith("10.0."):
         version = "11" if int(version.split(".")[2]) >= _FIRST_WINDOWS_11_BUILD else "10"
@@ -44,11 +44,12 @@ def machine(host: Host, manifest: Manifest) -> str:
 
 
 def built_platforms(manifest: Manifest) -> dict[str, PlatformRecord]:
+    """Returns the platforms for which the release has a wheel."""
     return {name: each for name, each in manifest["platforms"].items() if each["why_not"] is None}
 
 
 def built_for(manifest: Manifest) -> str:
-    """Such as "linux-x64, linux-aarch64 (glibc 2.17 or newer), win-x64"."""
+    """Returns text such as "linux-x64, linux-aarch64 (glibc 2.17 or newer), win-x64"."""
     built = built_platforms(manifest)
     parts = []
     for floor, names in itertools.groupby(built, lambda name: _floor(built[name])):

@@ -16,7 +16,7 @@ from .runner import InitRunner
 
 
 def defer(package: Package) -> None:
-    """Called at the end of the package's import."""
+    """Arranges for `__init__.py` to run on first use. The package calls this as its import ends."""
     module = sys.modules[package.module]
     vars(module).update({name: getattr(errors, name) for name in ERRORS})
     runner = InitRunner(package, module)

@@ -24,7 +24,7 @@ class InitFinder:
     def __init__(self, runner: InitRunner) -> None:
         self.init_runner = runner
         self.already_bound: set[tuple[int, str]] = set()
-        """Names that a thread's import is about to bind again, over what `__init__.py` left."""
+        """Each (thread, name) for which an import must not overwrite what `__init__.py` set."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         runner = self.init_runner
@@ -45,6 +45,8 @@ class InitFinder:
 
 
 class _LoaderWrapper:
+    """A base for module loaders that delegate to the loader that Python found."""
+
     def __init__(self, finder: InitFinder, spec: Any) -> None:
         self._finder, self._spec, self._loader = finder, spec, spec.loader
 
@@ -52,6 +54,7 @@ class _LoaderWrapper:
         return getattr(self._loader, name)
 
     def _keep_binding(self) -> None:
+        """Stops this import from setting the submodule as an attribute of the package."""
         self._finder.already_bound.add((_thread.get_ident(), self._spec.name.rpartition(".")[2]))
 
 
@@ -70,7 +73,10 @@ class _Alias(_LoaderWrapper):
 
 
 class _AfterInit(_LoaderWrapper):
-    """If `__init__.py` fails, the submodule is still imported, as it may not need the package."""
+    """A loader that runs `__init__.py` before it imports a submodule.
+
+    If `__init__.py` fails, the submodule is still imported, because it may not need the package.
+    """
 
     _is_imported = False
     _failure: Exception | None = None
@@ -95,7 +101,8 @@ class _AfterInit(_LoaderWrapper):
         if self._is_imported:
             self._keep_binding()
             return
-        # A second attempt would meet this submodule half imported, and hide the real error.
+        # Running `__init__.py` again would meet this submodule half imported, and hide the real
+        # error.
         failures, thread = self._finder.init_runner.failures, _thread.get_ident()
         is_outermost = self._failure is not None and thread not in failures
         if self._failure is not None:
@@ -108,10 +115,10 @@ class _AfterInit(_LoaderWrapper):
 
 
 def _held_import_locks(module: str) -> list[Any]:
-    """This thread's locks for a module that it has not begun to run, and for those below it.
+    """Returns this thread's import locks for a module that has not begun, and for its submodules.
 
-    Python has no public way to reach them. Should the private one go, only threads that race for
-    the first use would notice: one of them could meet a half imported module.
+    Python has no public way to reach them. If the private one is removed, only threads that race
+    for the first use will notice: one of them could meet a half imported module.
     """
     known = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {}).copy()
     names = sorted((name for name in known if f"{name}.".startswith(f"{module}.")), reverse=True)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .finder import InitFinder
     from .runner import InitRunner
 
-# The import system reads and sets these, which is no use of the package.
+# The import system reads and sets these names, which does not count as using the package.
 _MACHINERY = "__cached__ __class__ __file__ __loader__ __name__ __package__ __path__ __spec__"
 
 
@@ -56,17 +56,21 @@ class _Submodule:
 
 
 def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
-    """The classes are made here, so that they add no attribute for their state to the package."""
+    """Gives the package a class that runs `__init__.py` when an attribute is first used.
+
+    The classes are closures, so that their state adds no attributes to the package.
+    """
     namespace, package = runner.namespace, runner.package
     submodules, dunders = package.manifest["submodules"], package.manifest["own_dunders"]
     machinery, public = _MACHINERY.split(), loader_names(package.manifest["has_data"])
     given = {*machinery, *public, "_loader", "_manifest", "_MANIFEST"}
 
     def is_binding(name: str, value: object) -> bool:
-        """Whether this is the import system, binding a submodule to its name."""
+        """Returns whether an assignment is the import system binding a submodule to its name."""
         return value is not None and value is sys.modules.get(f"{package.module}.{name}")
 
     def use(name: str) -> None:
+        """Runs `__init__.py` if reading `name` counts as using the package."""
         is_dunder = name.startswith("__") and name.endswith("__")
         # Tools probe every module for names like `__wrapped__`, which must not run the code.
         if name in given or (is_dunder and name not in (*dunders, "__all__", "__dict__")):
@@ -74,7 +78,7 @@ def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
         try:
             runner.run()
         except Exception:
-            # These can be answered without the code. The next use of any other name raises.
+            # Submodules and most dunder names work without the code. Any other name raises.
             if name == "__all__" or not (is_dunder or name in submodules):
                 raise
 
@@ -91,7 +95,7 @@ def install(module: ModuleType, runner: InitRunner, finder: InitFinder) -> None:
             return listed if "__dir__" in namespace else list({*listed, *submodules})
 
         def __reduce__(self) -> tuple[object, ...]:
-            """cloudpickle sends a module by its name only if its type is exactly `ModuleType`."""
+            """Pickles the package by name, which cloudpickle does only for a plain module."""
             return importlib.import_module, (package.module,)
 
     class UnusedPackageModule(PackageModule):

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 
 class InitRunner:
-    """Threads take turns by importing a module that has no file, and whose loader is this object.
+    """The runner of one package's `__init__.py`, which uses an import lock as its mutex.
 
-    An ordinary lock could deadlock with the lock of a submodule that another thread is importing.
+    Threads take turns by importing a module that has no file, and whose loader is this object. An
+    ordinary lock could deadlock with the lock of a submodule that another thread is importing.
     Python notices such a cycle among its own import locks, and breaks it.
     """
 
@@ -33,13 +34,13 @@ class InitRunner:
         self._attempt: tuple[int, object] | None = None
         """The thread that is running the code, and a token for this attempt."""
         self.failures: dict[int, Exception] = {}
-        """By thread, an error that `run` repeats in place of making a new attempt."""
+        """For each thread, an error that `run` raises again instead of making a new attempt."""
         self._lock_module = f"{__name__}_{id(self)}"
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget_other_threads)
 
     def run(self) -> None:
-        """Raises what the code raises. As with a failed import, the next call tries again."""
+        """Runs the code unless it has run. After an error, the next call tries again."""
         thread = _thread.get_ident()
         if thread in self.failures:
             raise self.failures[thread]
@@ -54,6 +55,7 @@ class InitRunner:
                 return  # Python broke a cycle, so this thread sees the package half initialised.
 
     def is_running_here(self) -> bool:
+        """Returns whether the calling thread is in the middle of running the code."""
         attempt = self._attempt
         return attempt is not None and attempt[0] == _thread.get_ident()
 
@@ -65,6 +67,7 @@ class InitRunner:
         return None
 
     def exec_module(self, lock_module: ModuleType) -> None:
+        """Runs the code under the import lock, and restores the namespace if the code fails."""
         if self.is_done:
             return
         before = dict(self.namespace)
@@ -73,7 +76,7 @@ class InitRunner:
             self._execute()
             self.is_done = True
         except AttributeError as error:
-            # The caller would take this for the absence of the name that it asked for.
+            # The caller would mistake an AttributeError for the absence of the name it wanted.
             raise ImportError(f"{self.package.module}'s __init__.py failed: {error}") from error
         finally:
             if not self.is_done:
@@ -83,7 +86,7 @@ class InitRunner:
             self._attempt = None
 
     def find_source(self, name: str) -> ModuleSpec | None:
-        """What the import system would find for a submodule, if we took no part."""
+        """Returns the spec that Python would find for a submodule without any `InitFinder`."""
         others = (each for each in list(sys.meta_path) if not hasattr(each, "init_runner"))
         finders = (each for each in others if hasattr(each, "find_spec"))
         specs = (each.find_spec(name, self.namespace["__path__"]) for each in finders)
@@ -110,7 +113,7 @@ class InitRunner:
             self.namespace.setdefault("__getattr__", lambda wanted: getattr(stand_in, wanted))
 
     def _forget_other_threads(self) -> None:
-        """If a fork gave up waiting for an attempt, the child makes its own, under a new lock."""
+        """Lets a forked child start again, under a new lock, if another thread was mid-attempt."""
         if not self.is_done and not self.is_running_here():
             self._attempt = None
             self._lock_module += "_child"

@@ -19,7 +19,10 @@ _TIMEOUT_SECONDS = 3600
 
 
 def pack_conda(wheel: Path, out: Path) -> Path:
-    """Returns `out/SUBDIR/NAME-VERSION-BUILD.conda`, after indexing `out` as a channel."""
+    """Repacks a wheel as `out/SUBDIR/NAME-VERSION-BUILD.conda`, and returns that path.
+
+    It also indexes `out` as a channel.
+    """
     description = read_description(wheel)
     platform = platforms.get(description.platform) if description and description.platform else None
     if platform is None or platform.conda_subdir is None:
@@ -52,7 +55,8 @@ def _build(wheel: Path, platform: Platform, destination: Path) -> None:
             *("--variants", json.dumps({"target_platform": platform.conda_subdir})),
             *("--croot", scratch / "root", "--output-folder", scratch / "channel"),
             *("--package-format", "2", "--zstd-compression-level", "12"),
-            # A user's .condarc may turn uploading on; the recipe would record our paths.
+            # A user's .condarc may turn uploading on, and an included recipe would record this
+            # machine's paths.
             *("--no-anaconda-upload", "--no-include-recipe", "--no-test", "--no-activate"),
             recipe,
         ]
@@ -62,7 +66,7 @@ def _build(wheel: Path, platform: Platform, destination: Path) -> None:
 
 
 def _unpack(wheel: Path, folder: Path) -> Path:
-    """Returns the `.dist-info` folder."""
+    """Unpacks a wheel as if conda had installed it, and returns its `.dist-info` folder."""
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             path = archive.extract(member, folder)
@@ -74,6 +78,7 @@ def _unpack(wheel: Path, folder: Path) -> Path:
 
 
 def _is_listed(package: Path, sha256: str) -> bool:
+    """Returns whether the channel already has this very package, and lists it in its index."""
     try:
         listed = json.loads(package.with_name("repodata.json").read_bytes())["packages.conda"]
         return bool(listed[package.name]["sha256"] == sha256 == cache.file_digest(package))
@@ -82,7 +87,10 @@ def _is_listed(package: Path, sha256: str) -> bool:
 
 
 def _run(program: str, arguments: process.Command, what: str) -> None:
-    """`conda` is taken from beside `conda-build`, whose environment has the index command."""
+    """Runs `conda-build` or `conda` offline, and sets conda-build up if it is not on PATH.
+
+    `conda` is taken from beside `conda-build`, because that environment has the index command.
+    """
     if found := shutil.which("conda-build"):
         env, path = {}, str(Path(found).resolve().parent)
     else:

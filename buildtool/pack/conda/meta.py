@@ -24,6 +24,7 @@ _PYTHONS = tuple(f"3.{minor}" for minor in range(9, 30))
 def meta_yaml(
     dist_info: Path, platform: Platform, recipe_folder: Path, abi: PythonAbi | None = None
 ) -> str:
+    """Returns the `meta.yaml` that packs the unpacked wheel to which `dist_info` belongs."""
     fields, _ = parse_email((dist_info / "METADATA").read_bytes())
     scripts = PathDistribution(dist_info).entry_points.select(group="console_scripts")
     urls = {label.lower(): url for label, url in fields.get("project_urls", {}).items()}
@@ -38,7 +39,7 @@ def meta_yaml(
         "source": {"path": os.path.relpath(dist_info.parents[1], recipe_folder)},
         "build": {
             "string": f"{_abi_name(abi) if abi else 'py'}_0",
-            # It installs into any Python (CEP 20), and its requirements say which ones it suits.
+            # The package installs into any Python (CEP 20). Its requirements limit the versions.
             "python_version_independent": True,
             "entry_points": [f"{script.name} = {script.value}" for script in scripts],
             # The binaries are audited and relocatable already, and must not be rewritten.
@@ -55,7 +56,10 @@ def meta_yaml(
 
 
 def run_requirements(fields: RawMetadata, platform: Platform) -> list[str]:
-    """A dependency keeps its name. conda has no extras, so theirs are left out."""
+    """Returns the wheel's requirements on one platform, as conda's specs.
+
+    A dependency keeps its name. conda has no extras, so the requirements of extras are left out.
+    """
     pythons = SpecifierSet(fields.get("requires_python", ""))
     specs = [_spec("python", pythons)]
     if virtual := _VIRTUAL_PACKAGES.get(platform.libc):
@@ -84,9 +88,10 @@ def _abi_requirements(abi: PythonAbi | None) -> list[str]:
 
 
 def as_yaml(recipe: object) -> str:
-    """JSON is YAML, but conda-build first runs it through Jinja and evaluates `[selectors]`.
+    """Returns the recipe as JSON that conda-build reads unchanged.
 
-    So those characters are escaped inside strings, and brackets get lines of their own.
+    JSON is valid YAML, but conda-build first runs it through Jinja and evaluates `[selectors]`. So
+    their special characters are escaped inside strings, and brackets get lines of their own.
     """
 
     def escape(string: re.Match[str]) -> str:
@@ -102,7 +107,7 @@ def _spec(name: str, versions: SpecifierSet) -> str:
 
 
 def _may_apply(marker: Marker, platform: Platform, pythons: SpecifierSet) -> bool:
-    """Whether it holds on the platform for any Python, since one package serves them all."""
+    """Returns whether a marker holds on the platform for any Python, as one package serves all."""
     return any(
         marker.evaluate(markers_of(platform, full))
         for minor in _PYTHONS

@@ -1,4 +1,4 @@
-"""What goes into a wheel's import package. docs/loader.md shows the layout."""
+"""Collects the files of a wheel's import package. docs/loader.md shows the layout."""
 
 import posixpath
 from collections.abc import Iterable
@@ -44,11 +44,12 @@ __all__ = [
 def package_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited
 ) -> list[WheelFile]:
+    """Returns the files of a platform's import package, named by their paths in the wheel."""
     recipe, package = plan.recipe, plan.settings.package
     own = own_files(recipe, inputs.path(package.python) if package.python else None)
     own |= extensions.top_level_members(map(inputs.path, package.modules))
     data = {name: WheelFile(name, path) for name, path in compiled.data.items()}
-    # What the project installs into its own packages outranks their sources.
+    # A file that the project installs into its own Python packages replaces the source's copy.
     own |= {name: data.pop(name) for name in list(data) if name.startswith("../")}
     own = extensions.with_placeholders(recipe, own)
     manifest = platform_manifest(plan, compiled, audited, own)
@@ -64,7 +65,7 @@ def package_members(
 def native_members(
     plan: Plan, inputs: Inputs, compiled: Compiled, audited: Audited, manifest: Manifest
 ) -> list[WheelFile]:
-    """The binaries, and all that a C project needs in order to use them."""
+    """Returns the binaries, with the headers and the CMake and pkg-config files that C needs."""
     headers = header_members(plan, inputs, compiled)
     members = [*headers, *binary_members(plan, compiled, audited)]
     for build in manifest["builds"]:
@@ -73,7 +74,10 @@ def native_members(
 
 
 def fallback_members(recipe: Recipe) -> list[WheelFile]:
-    """Python code that comes from an input is left out: inputs can differ by platform."""
+    """Returns the files of the fallback wheel's import package.
+
+    Python code that comes from an input is left out, because inputs can differ by platform.
+    """
     python = recipe.common.package.python
     if python and INPUT_REFERENCE.match(python):
         progress.note(f"package.python is {python}, so the fallback wheel goes without it")
@@ -89,6 +93,7 @@ def fallback_members(recipe: Recipe) -> list[WheelFile]:
 
 
 def _under_package(recipe: Recipe, members: Iterable[WheelFile]) -> list[WheelFile]:
+    """Prefixes the names with the package's folder. Raises if different files share a name."""
     by_name: dict[str, WheelFile] = {}
     for member in members:
         if by_name.setdefault(member.name, member) != member:

@@ -1,4 +1,4 @@
-"""The libraries and programs of a wheel, and what the loader must know before it opens one."""
+"""Places a wheel's binaries, and records what the loader must know before it opens one."""
 
 import mmap
 import posixpath
@@ -23,6 +23,7 @@ _PLAIN_FOLDER = re.compile(r"[\w.+/-]*", re.ASCII)
 
 
 def binary_members(plan: Plan, compiled: Compiled, audited: Audited) -> Iterator[WheelFile]:
+    """Yields the built and bundled binaries, their import libraries, and a debug build's PDBs."""
     pdbs = {path.name: path for path in compiled.debug_files if plan.is_debug}
     for artifact in audited.artifacts:
         place = plan.binary_folder(artifact.cuda, artifact.place)
@@ -37,6 +38,10 @@ def binary_members(plan: Plan, compiled: Compiled, audited: Audited) -> Iterator
 
 
 def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
+    """Returns the manifest's record of the binaries for one CUDA major.
+
+    Raises if a binary's name is not safe in CMake and pkg-config files.
+    """
     artifacts = [each for each in audited.artifacts if each.cuda == major]
     bundled = [each.path for each in audited.bundled if each.cuda == major]
     paths = {**{each.name: each for each in bundled}, **{a.place: a.path for a in artifacts}}
@@ -84,7 +89,10 @@ def describe_build(plan: Plan, audited: Audited, major: int | None) -> Build:
 
 
 def _direct_needs(paths: Mapping[str, Path]) -> dict[str, list[str]]:
-    """Both the argument and the result go by each file's path from the folder of the binaries."""
+    """Returns the siblings that each file links directly.
+
+    The argument and the result both name files by their paths from the folder of the binaries.
+    """
     # Reading a large library is slow, and a lone one has no sibling to need.
     if len(paths) == 1:
         return {place: [] for place in paths}
@@ -97,6 +105,7 @@ def _direct_needs(paths: Mapping[str, Path]) -> dict[str, list[str]]:
 
 
 def _in_load_order(file: str, direct: Mapping[str, list[str]], seen: set[str]) -> list[str]:
+    """Returns the unseen files that `file` needs, dependencies first, and then `file` itself."""
     order = []
     for need in direct[file]:
         if need not in seen:

@@ -1,4 +1,4 @@
-"""The files of the bindings: the loader's tables, the module `api`, and its type stubs."""
+"""Writes the files of the bindings: the loader's tables, the module `api`, and its type stubs."""
 
 import keyword
 import math
@@ -26,7 +26,10 @@ _WITHOUT_BINDINGS = "_Library = _c.CDLL\n\ndef __getattr__(name: str) -> _t.Any:
 
 
 def binding_members(found: Bindings | None) -> list[WheelFile]:
-    """Only a fallback wheel may have no bindings to describe."""
+    """Returns `api.py`, `api.pyi` and the tables in `_bindings.py`.
+
+    `found` may be `None` only for a fallback wheel, which then gets no tables.
+    """
     stubs = "\n".join(_Stubs(found).lines()) + "\n" if found else _WITHOUT_BINDINGS
     members = [
         WheelFile("api.py", render("api.py")),
@@ -50,15 +53,18 @@ def _entry(item: tuple[str, object]) -> str:
 
 
 def _is_usable(name: str) -> bool:
-    """Python code reaches any other name with `getattr`."""
+    """Returns whether Python source can spell a name. Any other name needs `getattr`."""
     return name.isidentifier() and not keyword.iskeyword(name)
 
 
 class _Stubs:
+    """The writer of `api.pyi`."""
+
     def __init__(self, found: Bindings) -> None:
         self._found = found
 
     def lines(self) -> Iterator[str]:
+        """Yields the lines of `api.pyi` that follow its imports."""
         found = self._found
         for name, value in found.constants.items():
             yield from self._named(name, f": _t.Final[_b.{type(value).__name__}]")
@@ -125,12 +131,13 @@ class _Stubs:
         yield from list(self._comment(name, 2)) or ["        ..."]
 
     def _class(self, key: str) -> str:
-        """A typedef or a constant may have taken a tag's name."""
+        """Returns the class name for a C tag, with a prefix if the tag is taken or unusable."""
         own = self._found.types.get(key, ("", key))
         is_free = own and own[1] == key and key not in self._found.constants and _is_usable(key)
         return key if is_free else f"_tag_{key.replace('$', '_')}"
 
     def _ctype(self, meaning: CType) -> str:
+        """Returns the annotation for a type's ctypes class."""
         if meaning is None or isinstance(meaning, str):
             return f"_c.{meaning}" if meaning else "None"
         kind, first = meaning[:2]
@@ -141,7 +148,7 @@ class _Stubs:
         return "_c._CFunctionType" if kind == "callback" else f"_c.{meaning[2]}"
 
     def _value(self, meaning: CType) -> str:
-        """What ctypes turns it into, as a result or a field."""
+        """Returns the annotation for the value that ctypes gives for a result or a field."""
         if isinstance(meaning, str) or (meaning and meaning[0] == "enum"):
             return f"_b.{_PYTHON_TYPES.get(meaning, 'int')}"
         return self._ctype(meaning)
@@ -151,6 +158,7 @@ class _Stubs:
         return f"_t.Callable[[{parameters}], {self._value(meaning[1])}]"
 
     def _argument(self, meaning: CType) -> str:
+        """Returns the annotation for the values that a parameter accepts."""
         anything = f"_c._Pointer[_t.Any] | _c.Array[_t.Any] | {_ANY_ADDRESS}"
         if meaning == "c_void_p":
             return f"_b.int | _b.bytes | {anything}"

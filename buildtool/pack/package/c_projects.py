@@ -1,4 +1,4 @@
-"""The pkg-config and CMake files through which a C project uses an installed wheel."""
+"""Writes the pkg-config and CMake files through which a C project uses an installed wheel."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,7 +13,7 @@ from buildtool.plan import Plan
 
 
 def link_arguments(platform: Platform, libraries: Mapping[str, str]) -> list[str]:
-    """In GCC's syntax, with `${libdir}` for the libraries' folder."""
+    """Returns the flags that link the libraries, in GCC's syntax. `${libdir}` is their folder."""
     if platform.binary_format == "pe":
         return ["-L${libdir}", *(f"-l{name}" for name in libraries)]
     named = (_link_argument(platform, file) for file in libraries.values())
@@ -21,7 +21,7 @@ def link_arguments(platform: Platform, libraries: Mapping[str, str]) -> list[str
 
 
 def _link_argument(platform: Platform, file: str) -> str:
-    """Not the file's path if avoidable: pkg-config splits one that has a space in it."""
+    """Returns `-l` for a library where possible, because pkg-config splits a path with a space."""
     prefix, _, suffix = platform.library_file.partition("{name}")
     if "/" not in file and file.startswith(prefix) and file.endswith(suffix):
         return f"-l{file.removeprefix(prefix).removesuffix(suffix)}"
@@ -29,13 +29,14 @@ def _link_argument(platform: Platform, file: str) -> str:
 
 
 def c_project_members(plan: Plan, build: Build, has_headers: bool) -> Iterator[WheelFile]:
+    """Yields a build's pkg-config and CMake files, if the build has libraries."""
     if build["libraries"]:
         yield from _pkg_config(plan, build)
         yield from _cmake(plan, build, has_headers)
 
 
 def _pkg_config(plan: Plan, build: Build) -> Iterator[WheelFile]:
-    """One file for the whole project, and one for each library."""
+    """Yields one `.pc` file for each library, and one for the whole project."""
     project = canonicalize_name(plan.recipe.name)
     groups = {
         name: {name: file} for name, file in build["libraries"].items() if name.lower() != project

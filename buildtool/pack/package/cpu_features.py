@@ -8,7 +8,10 @@ from buildtool.plan import Plan
 
 
 def required_features(plan: Plan) -> list[CpuFeature]:
-    """Those of the plan's architecture, so that one list can serve all platforms."""
+    """Returns the manifest's record of each CPU feature that the recipe requires.
+
+    Features of other architectures are skipped, so that one list can serve all platforms.
+    """
     known = cpu_features.of_architecture(plan.platform.arch)
     names = cpu_features.named(plan.settings.build.cpu_features, plan.recipe.file)
     required = [

@@ -1,4 +1,4 @@
-"""What a wheel records about NVIDIA's libraries: where to find them, and how to install them."""
+"""Records how to find and how to install the NVIDIA libraries that a wheel needs."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,14 +18,17 @@ _DRIVER = "cuda"
 
 
 def extras(recipe: Recipe) -> Mapping[str, list[str]]:
-    """`cuda12` and the like, with markers for the platforms whose stubs need each package."""
+    """Returns the requirements of the extras such as `cuda12`.
+
+    Each has a marker for the platforms whose stubs need that package.
+    """
     markers: dict[int, dict[str, list[str]]] = {}
     for name, settings in recipe.by_platform.items():
         platform = platforms.get(name)
         for major in settings.build.cuda:
             wanted = markers.setdefault(major, defaultdict(list))
             for entry in _entries(settings, major):
-                # Building for such a platform is refused; that must not stop the other wheels.
+                # A platform that lacks the library fails its own build, and must not stop others.
                 with suppress(UnsupportedError):
                     if requirement := entry.on(platform).requirement:
                         wanted[requirement].append(f"({platform.marker})")
@@ -39,7 +42,7 @@ def extras(recipe: Recipe) -> Mapping[str, list[str]]:
 
 
 def libraries(plan: Plan) -> dict[int, dict[str, CudaLibrary]]:
-    """By major, or under 0 if only the driver is needed."""
+    """Returns the manifest's `cuda` table, by major, or under 0 if only the driver is needed."""
     built = plan.settings.build.cuda
     if not _stubs(plan.settings) and len(built) < 2:
         return {}
@@ -48,7 +51,7 @@ def libraries(plan: Plan) -> dict[int, dict[str, CudaLibrary]]:
 
 
 def markers(plan: Plan) -> dict[str, int]:
-    """A folder that has one of these files belongs to that major."""
+    """Returns the file names that only one CUDA major uses, which reveal a folder's major."""
     if not any(libraries(plan)):
         return {}
     majors = defaultdict(list)
@@ -61,6 +64,7 @@ def markers(plan: Plan) -> dict[str, int]:
 
 
 def _stubs(settings: Settings) -> list[str]:
+    """Returns the names of the stubs that come from the CUDA catalogue, and not from the recipe."""
     names = (
         name for each in settings.binaries for name in each.stubs if name not in settings.stubs
     )
@@ -68,7 +72,10 @@ def _stubs(settings: Settings) -> list[str]:
 
 
 def _entries(settings: Settings, major: int) -> list[catalogue.Entry]:
-    """In load order. The driver is always there, for the diagnosis and the choice of a major."""
+    """Returns the catalogue's entries for the stubs and their dependencies, in load order.
+
+    The driver is always included, for the diagnosis and for the choice of a major.
+    """
     wanted = {_DRIVER}
     for name in _stubs(settings):
         wanted |= {name, *catalogue.entry(name, major or None).needs}

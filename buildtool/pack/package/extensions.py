@@ -1,4 +1,4 @@
-"""The Python code around extension modules: their placeholders, and the project's own packages.
+"""Collects the placeholders of extension modules, and the project's own top-level packages.
 
 Names are paths from the loader's package, so those of top-level modules start with `../`.
 """
@@ -17,13 +17,13 @@ from buildtool.recipe.model import Recipe
 
 
 def module_names(recipe: Recipe) -> list[str]:
-    """Those of every platform, so that one which lacks a module can say so."""
+    """Returns every platform's extension modules, so that a wheel can explain a missing one."""
     every = (each for settings in recipe.by_platform.values() for each in settings.extension)
     return sorted(set(map(recipe.module_of, every)))
 
 
 def top_level_members(paths: Iterable[Path]) -> dict[str, WheelFile]:
-    """The files of `package.modules`."""
+    """Returns the files of `package.modules`, without extension modules left by other builds."""
     found = {}
     for path in paths:
         is_named = path.stem.removesuffix("-stubs").isidentifier()
@@ -46,7 +46,10 @@ def top_level_members(paths: Iterable[Path]) -> dict[str, WheelFile]:
 
 
 def with_placeholders(recipe: Recipe, own: Mapping[str, WheelFile]) -> dict[str, WheelFile]:
-    """An extension takes the place of a `.py` file of its name, as it does in Python."""
+    """Returns `own` with a placeholder for each extension module, and a `.pyi` if it has none.
+
+    A placeholder replaces a `.py` file of its name, because Python too prefers the extension.
+    """
     found, package = dict(own), recipe.import_name
     for name in module_names(recipe):
         stem = posixpath.relpath(f"/{name.replace('.', '/')}", f"/{package}")

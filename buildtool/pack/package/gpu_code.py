@@ -9,7 +9,7 @@ from buildtool.loader.explain.gpu_code import capability_of, listed, serves
 from buildtool.loader.manifest import GpuImage
 from buildtool.plan import Plan
 
-# How ELF's and PE's names begin, for the section of code that awaited a device link.
+# In both ELF and PE, this starts the name of the section for relocatable device code.
 _RELOCATABLE = b"__nv_rel"
 _FIRST_WITH_ZSTANDARD = (12, 4)
 
@@ -25,7 +25,10 @@ def image_sets(content: fatbin.Content) -> list[list[GpuImage]]:
 
 
 def warn_of_gaps(plan: Plan, file: str, sets: Sequence[Sequence[GpuImage]]) -> None:
-    """A project's own choice of architectures is kept, also where the recipe lists others."""
+    """Warns if a file's kernels can't run on one of the recipe's `cuda-architectures`.
+
+    This is no error, because a project's own choice of architectures is kept.
+    """
     wanted = architectures(plan) if plan.settings.build.cuda_architectures else []
     for name in (each.partition("-")[0] for each in wanted if each[0].isdigit()):
         for images in sets:
@@ -39,6 +42,7 @@ def warn_of_gaps(plan: Plan, file: str, sets: Sequence[Sequence[GpuImage]]) -> N
 
 
 def _described(image: fatbin.FatbinImage) -> GpuImage:
+    """Returns the manifest's record of an image, with the oldest driver that can read it."""
     driver = _FIRST_WITH_ZSTANDARD if image.is_zstandard else (0, 0)
     if image.ptx_version:
         # PTX 8.0 came with CUDA 12.0, and 9.0 with 13.0. CUDA 12.6 brought no new version.

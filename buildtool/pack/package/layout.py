@@ -1,4 +1,4 @@
-"""Where binaries lie in the import package."""
+"""Says where the binaries and their CMake and pkg-config files lie in the import package."""
 
 from collections.abc import Mapping
 
@@ -7,11 +7,12 @@ from buildtool.plan import Plan
 
 
 def share_folder(plan: Plan, cuda: int | None) -> str:
+    """Returns `share`, or a folder such as `share/cuda12` if the wheel has several CUDA majors."""
     return f"share{plan.binary_folder(cuda).removeprefix('lib')}"
 
 
 def library_paths(plan: Plan, audited: Audited) -> Mapping[str, tuple[str, ...]]:
-    """Each library's paths in the wheel: one for each CUDA major."""
+    """Returns each library's paths in the wheel, of which there is one for each CUDA major."""
     paths: dict[str, tuple[str, ...]] = {}
     for artifact in audited.artifacts:
         if artifact.kind.is_library and artifact.is_listed:

@@ -1,4 +1,4 @@
-"""Writes down what the loader needs to know."""
+"""Builds the manifest, which tells the loader about its wheel and the release."""
 
 from collections.abc import Mapping
 from dataclasses import astuple
@@ -17,9 +17,12 @@ from buildtool.recipe.model import Recipe
 
 
 def release_manifest(recipe: Recipe, own: Mapping[str, WheelFile]) -> Manifest:
-    """The fallback wheel's, which depends on the recipe alone."""
+    """Returns the manifest with only what the whole release shares, as the fallback wheel has it.
+
+    `own` holds the recipe's Python files, by path in the package.
+    """
     names = (each.name for settings in recipe.by_platform.values() for each in settings.library)
-    # As messages list them: by C library, with the commonest architecture first.
+    # Messages list the platforms in this order: by system and C library, with x86-64 first.
     known = sorted(
         map(platforms.get, (*recipe.by_platform, *recipe.unsupported)),
         key=lambda each: (each.system, each.libc, each.arch != "x86_64", each.name),
@@ -56,6 +59,7 @@ def release_manifest(recipe: Recipe, own: Mapping[str, WheelFile]) -> Manifest:
 def platform_manifest(
     plan: Plan, compiled: Compiled, audited: Audited, own: Mapping[str, WheelFile]
 ) -> Manifest:
+    """Returns the release's manifest, completed with the binaries of one platform's wheel."""
     manifest = release_manifest(plan.recipe, own)
     manifest["platform"] = plan.platform.name
     manifest["python"] = astuple(plan.python) if plan.python else None

@@ -14,11 +14,12 @@ from buildtool.recipe.model import Recipe
 def describe(
     recipe: Recipe, from_wheels: Mapping[str, Prefix], cxx_runtime: str | None
 ) -> list[OtherWheel]:
+    """Returns the manifest's record of each wheel that supplies a file in `from_wheels`."""
     described: dict[str, OtherWheel] = {}
     for file, prefix in sorted(from_wheels.items()):
         wheel = prefix.wheel
         assert wheel
-        # A wheel that only another dependency asks for is limited by that one's own record.
+        # An indirect dependency gets no limits here. The wheel that requires it records them.
         wanted = Requirement(recipe.requirement_on(wheel.name) or wheel.name).specifier
         record = OtherWheel(
             name=wheel.name,
@@ -34,7 +35,10 @@ def describe(
 
 
 def _limits(specifier: Specifier) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """The loader compares only the numbers of a release, and never refuses what pip accepts."""
+    """Yields a specifier as comparisons of release numbers, which are all that the loader reads.
+
+    The comparisons may be looser than the specifier, so as not to refuse what pip accepts.
+    """
     operator, text = specifier.operator, specifier.version
     if operator == "===" or (operator == "!=" and text.endswith("*")):
         return

@@ -1,4 +1,4 @@
-"""The Python half of the import package: the loader, its facade, and the recipe's own code."""
+"""Collects the import package's Python code: the loader, its facade, and the recipe's own."""
 
 import ast
 import pprint
@@ -20,12 +20,15 @@ from buildtool.recipe.model import Recipe
 OWN_INIT = "_init.py"
 
 _PRIVATE_NAMES = ("__main__", "_init", "_loader", "_manifest", "_scripts")
-# A name like `__author__`, unless it is a method's.
+# This matches a name like `__author__`, except where a method of that name is defined.
 _DUNDER = re.compile(rb"(?<![ \t]def )\b__\w+__\b")
 
 
 def own_files(recipe: Recipe, folder: Path | None) -> dict[str, WheelFile]:
-    """The recipe's Python files and their data, by path in the package."""
+    """Returns the files of `package.python` by path in the package, with `__init__.py` renamed.
+
+    Raises if a module has a name that the loader uses.
+    """
     if folder is None:
         return {}
     if not folder.is_dir():
@@ -47,16 +50,21 @@ def own_files(recipe: Recipe, folder: Path | None) -> dict[str, WheelFile]:
 
 
 def has_bindings(recipe: Recipe) -> bool:
+    """Returns whether the recipe asks for ctypes bindings."""
     return bool(recipe.common.package.bindings)
 
 
 def submodules(own: Mapping[str, WheelFile]) -> list[str]:
+    """Returns the names of the modules and packages directly inside the import package."""
     tops = {name.split("/")[0].removesuffix(".py") for name in own if name.endswith(".py")}
     return sorted(name for name in tops if name.isidentifier() and name != "_init")
 
 
 def own_dunders(own: Mapping[str, WheelFile]) -> list[str]:
-    """Every one that the code mentions, as `__init__.py` may take names from any submodule."""
+    """Returns the dunder names that the recipe's `__init__.py` might define.
+
+    Every name that the code mentions counts, since `__init__.py` may import from any submodule.
+    """
     if OWN_INIT not in own:
         return []
     sources = (
@@ -71,6 +79,7 @@ def own_dunders(own: Mapping[str, WheelFile]) -> list[str]:
 def python_members(
     recipe: Recipe, manifest: Manifest, own: Mapping[str, WheelFile]
 ) -> list[WheelFile]:
+    """Returns the generated modules, a copy of the loader, and the recipe's own files."""
     docstring = f"Loads the native code of {recipe.name}."
     if OWN_INIT in own:
         docstring = ast.get_docstring(_parse_own_init(own[OWN_INIT], manifest)) or docstring
@@ -108,13 +117,13 @@ def python_members(
 
 
 def console_scripts(recipe: Recipe) -> Mapping[str, str]:
-    """For the executables of every platform, so that all wheels declare the same."""
+    """Returns an entry point for each executable of any platform, so that all wheels agree."""
     module = f"{recipe.import_name}._scripts"
     return {name: f"{module}:{function}" for name, function in _script_functions(recipe)}
 
 
 def pyinstaller_entry_points(recipe: Recipe) -> Mapping[str, str]:
-    """PyInstaller looks for hooks in the folders that this entry point returns."""
+    """Returns the entry point that tells PyInstaller where the package's hook is."""
     return {"hook-dirs": f"{recipe.import_name}._loader.freezing:hook_folders"}
 
 
@@ -124,6 +133,7 @@ def _script_functions(recipe: Recipe) -> list[tuple[str, str]]:
 
 
 def _parse_own_init(member: WheelFile, manifest: Manifest) -> ast.Module:
+    """Parses the recipe's `__init__.py`. Raises if a function or class has a loader's name."""
     path, taken = member.origin, loader_names(manifest["has_data"])
     try:
         tree = ast.parse(member.read(), path)

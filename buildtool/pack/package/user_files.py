@@ -12,7 +12,7 @@ from buildtool.pack.member_names import shown
 
 
 def user_members(path: Path, prefix: str = "") -> list[WheelFile]:
-    """The content of a folder with its tree, or one file by its name. Each name gets `prefix`."""
+    """Returns a member for one file, or each file in a folder, with `prefix` before its name."""
     states.observe("packaged", path)
     listing = list_packaged(path)
     folder = path if path.is_dir() else path.parent

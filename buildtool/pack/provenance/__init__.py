@@ -32,10 +32,10 @@ def record(
     found: Iterable[Read],
     read_folders: Sequence[Path],
 ) -> Provenance:
-    """Describes one platform's wheel, or with no plan the fallback wheel.
+    """Returns the provenance of one platform's wheel, or with no plan, of the fallback wheel.
 
-    `found` is all that the build read, which includes files of the machine.
-    `read_folders` are those from which the build may have read anything.
+    `found` is everything that the build read, including files of the machine. `read_folders` are
+    the folders from which the build may have read any file.
     """
     settings = plan.settings if plan else recipe.common
     project = ProjectPaths(recipe, settings)
@@ -49,7 +49,8 @@ def record(
     every = list(found)
     opened = {str(recipe.file), *(path for kind, path in every if kind in ("file", "mirrored"))}
     read = digests(opened)
-    # The survey of a folder finds a new header, and a build system's lookups vary from run to run.
+    # Failed lookups in surveyed folders are left out. The survey finds a new header there anyway,
+    # and a build system's lookups vary from run to run.
     surveyed = tuple(os.path.join(folder, "") for folder in read_folders)
     missing = (path for kind, path in every if kind == "absent" and not path.startswith(surveyed))
     absent = _absent_rivals(project, missing, read)
@@ -79,7 +80,7 @@ def record(
 
 
 def pin_of(entry: LockEntry) -> tuple[str, str]:
-    """What a recipe asked for, and the hash or commit that the lock file answers with."""
+    """Returns a label for a locked input, and the hash or commit that it is pinned to."""
     if isinstance(entry, LockedFile):
         return " ".join(filter(None, (entry.pypi, entry.platform, entry.kind))), entry.sha256
     if isinstance(entry, LockedRequirement):
@@ -93,9 +94,10 @@ def pin_of(entry: LockEntry) -> tuple[str, str]:
 def _absent_rivals(
     project: ProjectPaths, missing: Iterable[str], read: dict[str, str]
 ) -> dict[str, str]:
-    """The places where the build looked for one of the project's files before it found it.
+    """Returns the paths that the build tried in vain before it found a file of the same name.
 
-    A header that is created there later takes over, although no file that was read has changed.
+    A header that is later created at such a path takes over, although no file that was read has
+    changed.
     """
     found = {name.rpartition("/")[2] for name in read}
     names = (project.name(path) for path in missing if os.path.basename(path) in found)
@@ -107,12 +109,16 @@ def _pins(plan: Plan) -> dict[str, str]:
 
 
 def _patterns(settings: Settings) -> list[str]:
+    """Returns the recipe's globs for sources, patches and headers."""
     sources = (pattern for binary in settings.binaries for pattern in binary.sources)
     return [*sources, *settings.build.patches, *settings.package.headers]
 
 
 def _shipped_folders(plan: Plan | None, settings: Settings, inputs: Inputs) -> list[Path]:
-    """The fallback wheel ships no headers, and no Python code that comes from an input."""
+    """Returns the folders of Python code and headers that go into the wheel whole.
+
+    The fallback wheel ships no headers, and no Python code that comes from an input.
+    """
     named = filter(None, (settings.package.python, *(settings.package.headers if plan else ())))
     usable = (
         text
@@ -123,7 +129,10 @@ def _shipped_folders(plan: Plan | None, settings: Settings, inputs: Inputs) -> l
 
 
 def _digest_of(path: str) -> str | None:
-    """Prebuilt code belongs to one platform, even where each build job puts it at the same path."""
+    """Returns a file's short digest, or `None` for machine code and for anything but a file.
+
+    Prebuilt code belongs to one platform, even where each build job puts it at the same path.
+    """
     if _MACHINE_CODE_NAME.search(path) or not os.path.isfile(path):
         return None
     reads.note("file", path)

@@ -12,7 +12,7 @@ import buildtool
 from buildtool.base import cache, tables
 from buildtool.recipe.model import Recipe, Settings
 
-# A path that starts with "../", on its own or inside a flag such as "-I../include".
+# This matches a path that starts with "../", alone or inside a flag such as "-I../include".
 _LEADS_OUT = re.compile(r"(?:^|^-[A-Za-z]+|[\s=,;])((?:\.\.(?:/|$))+[^\s,;*?[]*)")
 
 
@@ -22,7 +22,7 @@ def portable(name: str) -> str:
 
 
 class ProjectPaths:
-    """The project is the recipe's folder, and the folders outside it that the recipe names."""
+    """The extent of a project: the recipe's folder, and the outside folders that it names."""
 
     def __init__(self, recipe: Recipe, settings: Settings) -> None:
         self._home = _with_separator(recipe.folder)
@@ -41,7 +41,7 @@ class ProjectPaths:
         self._tools = tuple(prefix for prefix in prefixes if not self._home.startswith(prefix))
 
     def name(self, path: str | Path) -> str | None:
-        """The path from the recipe's folder, or `None` for a file of the machine or the cache."""
+        """Returns the path from the recipe's folder, or `None` if it is outside the project."""
         spelled = str(path)
         normal = _with_separator(os.path.normpath(spelled))
         if normal.startswith(self._tools):
@@ -54,6 +54,7 @@ class ProjectPaths:
 
 
 def _named_folders(recipe: Recipe, settings: Settings) -> Iterator[tuple[Path, str]]:
+    """Yields each folder of the recipe that may lie outside the project, with its portable name."""
     inputs = [source.path for source in settings.inputs.values() if source.path]
     upwards = [found for text in _texts(settings) for found in _LEADS_OUT.findall(text)]
     # Any of these may be a symbolic link to a folder elsewhere.
@@ -71,6 +72,7 @@ def _named_folders(recipe: Recipe, settings: Settings) -> Iterator[tuple[Path, s
 
 
 def _texts(settings: Settings) -> Iterator[str]:
+    """Yields every string in the settings, at any depth."""
     pending = [tables.to_table(settings)]
     while pending:
         value = pending.pop()

@@ -31,7 +31,11 @@ _RESULTS = "dist"
 
 
 def survey(folder: Path, script: str) -> tuple[list[str], list[str]]:
-    """The source and build files, and the further files that those or the script mention."""
+    """Returns a folder's source and build files, and the other files that seem to be inputs.
+
+    A file seems to be an input if its name occurs in a build file, in the recipe's `script`, or in
+    a script that one of those mentions.
+    """
     sources, unread = [], []
     others: dict[str, list[str]] = defaultdict(list)
     for name, path in _candidates(folder):
@@ -58,7 +62,10 @@ def survey(folder: Path, script: str) -> tuple[list[str], list[str]]:
 
 
 def data_groups(opened: Iterable[str], listed: Container[str]) -> dict[str, list[str]]:
-    """If a build lists a folder and reads `a.json` there, it may read any file named `*.json`."""
+    """Returns globs for the data that a build may read, each with the files that it matches.
+
+    If a build lists a folder and reads `a.json` there, it may read any file there named `*.json`.
+    """
     kinds = {(os.path.dirname(path), os.path.splitext(path)[1]) for path in opened}
     return {
         os.path.join(folder, f"*{suffix}"): [str(path) for path in Path(folder).glob(f"*{suffix}")]
@@ -68,7 +75,7 @@ def data_groups(opened: Iterable[str], listed: Container[str]) -> dict[str, list
 
 
 def _candidates(folder: Path) -> list[tuple[str, str]]:
-    """Each file with its name, except hidden ones and those in `dist` or in a build tree."""
+    """Returns each file's name and path, except for hidden files, `dist` and build trees."""
     start = len(os.path.join(folder, ""))
     found = [(each.name, each.path) for each in walk(folder)]
     reads.note("walk", folder, states.names_digest(path for _, path in found))

@@ -12,7 +12,7 @@ _READERS = {b"\x7fELF": elf.read, b"MZ": pe.read, **dict.fromkeys(macho.MAGICS, 
 
 
 def read_headers(path: str, arch: str) -> Headers:
-    """`arch` picks from a universal file. Raises only `BadFileError`."""
+    """Reads a binary's headers, and raises only `BadFileError`. `arch` picks a universal slice."""
     try:
         if os.path.isdir(path):
             raise BadFileError("is a folder")

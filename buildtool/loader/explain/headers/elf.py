@@ -1,4 +1,4 @@
-"""ELF, after the System V ABI and GNU's symbol versioning."""
+"""Reads ELF headers, following the System V ABI and GNU's symbol versioning."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ class _Section(NamedTuple):
 
 
 def read(source: Source, arch: str) -> Headers:
+    """Returns an ELF file's headers. Only a whole 64-bit little-endian file is read in full."""
     width, order = source.unpack("BB", 4)
     kind, machine = source.unpack(">HH" if order == 2 else "<HH", 16)
     name = _ARCHES.get(machine, f"ELF machine {machine}")
@@ -66,7 +67,7 @@ def _read_dynamic(source: Source, dynamic: _Section, strings: bytes, headers: He
 
 
 def _chain(source: Source, offset: int, count: int, link_at: int) -> Iterator[int]:
-    """The offsets of records that each hold the distance to the next."""
+    """Yields the offsets of linked records, each of which holds the distance to the next."""
     for _ in range(count):
         yield offset
         (distance,) = source.unpack("<I", offset + link_at)
@@ -78,7 +79,7 @@ def _chain(source: Source, offset: int, count: int, link_at: int) -> Iterator[in
 def _read_versions(
     source: Source, sections: dict[int, _Section], strings: bytes, headers: Headers
 ) -> dict[int, str]:
-    """Returns the library that each version number stands for."""
+    """Records the defined and needed versions, and returns the library of each version number."""
     libraries = {}
     if defined := sections.get(_VERDEF):
         for at in _chain(source, defined.offset, defined.info, 16):

@@ -1,4 +1,4 @@
-"""Mach-O, after <mach-o/loader.h>, <mach-o/fat.h> and <mach-o/nlist.h>."""
+"""Reads Mach-O headers, following <mach-o/loader.h>, <mach-o/fat.h> and <mach-o/nlist.h>."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _N_EXT, _N_TYPE, _N_STAB, _N_WEAK_REF = 0x01, 0x0E, 0xE0, 0x40
 
 
 def read(source: Source, arch: str) -> Headers:
+    """Returns a Mach-O file's headers. In a universal file it reads `arch`, or the first slice."""
     base = 0
     if source.read(0, 4) == _UNIVERSAL:
         slices = source.table(">I4xI8x", 8, source.unpack(">I", 4)[0])

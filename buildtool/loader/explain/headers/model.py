@@ -1,4 +1,4 @@
-"""What the three readers share."""
+"""The types that the ELF, PE and Mach-O readers share."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ import struct
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, NamedTuple
 
-# In total, so that tables which overlap can't multiply the work. cuDNN's and XLA's need 3 MiB.
+# The limit is on the total, so that overlapping tables can't multiply the work. cuDNN's and XLA's
+# tables need 3 MiB.
 _MAX_BYTES_READ = 512 << 20
 _MAX_NAME = 1 << 16
 
 
 class BadFileError(Exception):
-    """The text completes a sentence that starts with the file's name."""
+    """An unusable file. The message completes a sentence that starts with the file's name."""
 
 
 class Import(NamedTuple):
+    """A symbol that a binary needs from another."""
+
     symbol: str
     library: str | None
     """The entry of `needed` that it must come from, if it is bound to one."""
@@ -23,6 +26,8 @@ class Import(NamedTuple):
 
 @dataclass
 class Headers:
+    """What a binary is built for, needs and offers, in any format."""
+
     system: str
     arch: str
     bits: int
@@ -33,9 +38,9 @@ class Headers:
     needed: list[str] = field(default_factory=list)
     run_paths: list[str] = field(default_factory=list)
     run_paths_first: bool = False
-    """Whether they come before `LD_LIBRARY_PATH`, as the older DT_RPATH does."""
+    """Whether the run paths come before `LD_LIBRARY_PATH`, as the older DT_RPATH does."""
     imports: list[Import] = field(default_factory=list)
-    """Without the weak ones."""
+    """The symbols that it needs, except weak ones."""
     exports: set[str] = field(default_factory=set)
     reexports: bool = False
     """Whether it passes on symbols that `exports` does not list."""
@@ -44,7 +49,7 @@ class Headers:
 
 
 class Source:
-    """Reads parts of a file, and nothing outside it."""
+    """A reader that stays inside one file, and limits the total amount that is read."""
 
     def __init__(self, file: BinaryIO, size: int) -> None:
         self.size = size
@@ -52,6 +57,7 @@ class Source:
         self._allowance = _MAX_BYTES_READ
 
     def read(self, offset: int, length: int) -> bytes:
+        """Returns a range of bytes. Raises `BadFileError` if the range leaves the file."""
         if offset < 0 or length < 0 or offset + length > self.size:
             raise BadFileError(f"is truncated: it ends inside its headers, at {self.size:,} bytes")
         self._spend(length)
@@ -59,14 +65,16 @@ class Source:
         return self._file.read(length)
 
     def unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
+        """Returns the record at `offset`, whose layout is a `struct` format."""
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout)))
 
     def table(self, layout: str, offset: int, count: int) -> list[tuple[Any, ...]]:
+        """Returns `count` consecutive records."""
         self._spend(count * 64)
         return list(struct.iter_unpack(layout, self.read(offset, struct.calcsize(layout) * count)))
 
     def text(self, strings: bytes, offset: int) -> str:
-        """The NUL-terminated string at `offset` in a table that was read."""
+        """Returns the NUL-terminated string at `offset` in a string table."""
         end = strings.find(b"\0", offset, offset + _MAX_NAME)
         if end < 0:
             raise LookupError(offset)

@@ -1,4 +1,4 @@
-"""PE, after Microsoft's "PE Format"."""
+"""Reads PE headers, following Microsoft's "PE Format"."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LONGEST_NAME = 4097
 
 
 class _Image:
-    """Reads by address in the loaded image."""
+    """A reader that takes addresses in the loaded image instead of offsets in the file."""
 
     def __init__(self, source: Source, sections: list[tuple[int, ...]]) -> None:
         self._source = source
@@ -46,6 +46,7 @@ class _Image:
 
 
 def read(source: Source, arch: str) -> Headers:
+    """Returns a PE file's headers. Only a whole 64-bit file is read in full."""
     (at,) = source.unpack("<I", 0x3C)
     signature, machine, count, optional_size, flags, magic = source.unpack("<4sHH12xHHH", at)
     if signature != b"PE\0\0" or count > _MAX_SECTIONS:
