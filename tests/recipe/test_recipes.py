@@ -114,7 +114,7 @@ def test_an_unsupported_platform_is_matched_however_it_was_typed(tmp_path):
         (FULL.replace('"hello.c"', '"{inputs.dpe}/a.c"'), ["{inputs.dpe}", "did you mean 'dep'"]),
         (FULL.replace('"hello"', '"../x"'), ["can't be named '../x'"]),
         (FULL.replace("hello_*", 'a; } \\"'), ["not a symbol or a glob"]),
-        (FULL.replace("hello_*", "PyInit_hello"), ["scikit-build-core"]),
+        (FULL.replace("hello_*", "PyInit_hello"), ["list it as an [[extension]]"]),
         (FULL.replace("1.0.0", "one"), ["project.version 'one' is not a PEP 440 version"]),
         (FULL.replace("hello-native", "json"), ["Python itself uses"]),
         (FULL.replace('kind = "sdist"', "kind = "), ["line 14"]),
