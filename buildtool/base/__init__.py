@@ -1,1 +1,1 @@
-"""What every stage and the stub generator share. Imports nothing else of ours."""
+"""Code that every stage and the stub generator share. It imports no other layer."""

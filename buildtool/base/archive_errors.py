@@ -1,4 +1,4 @@
-"""What the standard library raises when it reads a damaged zip or tar file."""
+"""The exceptions that the standard library raises when it reads a damaged zip or tar file."""
 
 import lzma
 import tarfile

@@ -1,8 +1,10 @@
 """The cache, which is safe against crashes and against concurrent builds.
 
-An entry is the folder `KIND/KEY`. It is filled in place under a lock, because environments record
-their own path. It counts as present only once `KIND/KEY.json` lists its files, and for as long as
-they match that list. `KIND/KEY.used` holds its size, and has the time of its last use.
+An entry is the folder `KIND/KEY`. It is filled in place under a lock, and not renamed into place,
+because an entry such as a Python environment records its own path. Two files lie beside it. The
+manifest, `KIND/KEY.json`, lists the entry's files with their hashes; the entry counts as present
+only while the manifest exists and the files match it. `KIND/KEY.used` holds the entry's size, and
+its modification time is the time of the entry's last use.
 """
 
 import atexit
@@ -25,6 +27,7 @@ from buildtool.base.resources import code_identity
 __all__ = ["DIRECTORY_VARIABLE", "digest", "file_digest", "root"]
 
 Code = bool | tuple[str, ...]
+"""Which of buildtool's own code is part of an entry's key: all, none, or the listed paths."""
 
 USE_SUFFIX, USERS, GROWTH_FILE = ".used", "users", "growth.txt"
 _ABANDONED_AFTER_SECONDS = 3 * 24 * 3600
@@ -37,12 +40,17 @@ _distrusts_stamps = False
 def entry(
     kind: str, key: str, fill: Callable[[Path], object], *, verify: bool = True, ours: Code = True
 ) -> Path:
-    """Returns the entry's folder, after calling `fill` on it, empty, unless it is already whole.
+    """Returns a cache entry's folder, calling `fill` to create it if it is missing or damaged.
 
-    `key` must cover all that `fill` reads, apart from buildtool's own code, which is added to it.
-    `ours=False` leaves that out, for content that our code does not shape, such as a download.
-    `ours=("buildtool/inputs/unpack.py",)` names the only code that does, for a costly entry.
-    `verify=False` is for trees that change as they are used, such as a Wine prefix.
+    `fill` is given the empty folder. Its reads are neither traced nor added to the caller's
+    recording, so `key` must cover everything that it reads, apart from buildtool's own code.
+
+    By default a hash of all that code is added to the key. `ours=False` leaves it out, for content
+    that our code does not shape, such as a download. For a costly entry, a tuple such as
+    `ours=("buildtool/inputs/unpack.py",)` names the only code that shapes it.
+
+    `verify=False` lists no files in the manifest, so they are never checked. It is for trees that
+    change as they are used, such as a Wine prefix.
     """
     if found := find(kind, key, ours=ours):
         return found
@@ -69,19 +77,24 @@ def entry(
 
 
 def find(kind: str, key: str, *, ours: Code = True) -> Path | None:
+    """Returns an entry's folder and marks it as used, or returns `None` if it is not intact."""
     folder = _folder(kind, key, ours)
     mark_used(folder)
     return folder if _is_whole(folder) else None
 
 
 def distrust_stamps() -> None:
-    """From now on, an entry's files are hashed even if the system says that they are unchanged."""
+    """Makes every later lookup hash an entry's files, even if their stamps are unchanged."""
     global _distrusts_stamps  # noqa: PLW0603
     _distrusts_stamps = True
 
 
 def discard_if_damaged(path: Path, sha256: str) -> bool:
-    """Compares the hash of a file that was read with the one in its entry's list, if it has one."""
+    """Invalidates the entry that holds `path` if its manifest has another hash for that file.
+
+    `sha256` is the hash of the bytes that the caller has just read. Returns whether the entry was
+    invalidated, which never happens for a file that no manifest lists.
+    """
     if not path.is_relative_to(root()) or len(parts := path.relative_to(root()).parts) < 3:
         return False
     manifest = _manifest_file(root().joinpath(*parts[:2]))
@@ -102,7 +115,7 @@ def mark_used(folder: Path) -> None:
 
 
 def record_size(folder: Path, size: int | None = None) -> None:
-    """Call this after filling or changing a folder of the cache."""
+    """Records the size of a folder of the cache. Call it after filling or changing the folder."""
     marker, before = Path(f"{folder}{USE_SUFFIX}"), 0
     size = files.tree_size(folder) if size is None else size
     with suppress(OSError, ValueError):
@@ -115,7 +128,10 @@ def record_size(folder: Path, size: int | None = None) -> None:
 
 @contextmanager
 def locked(kind: str, key: str) -> Iterator[None]:
-    """Excludes other threads and processes. The system releases it if the holder is killed."""
+    """Holds the lock on `kind/key` for the block, excluding other threads and processes.
+
+    The operating system releases the lock if its holder is killed.
+    """
     lock = filelock.FileLock(_make_folder(kind) / f"{key}.lock")
 
     def acquire(seconds: float) -> bool:
@@ -138,7 +154,7 @@ def locked(kind: str, key: str) -> Iterator[None]:
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """An empty folder on the cache's file system, removed afterwards."""
+    """Yields an empty folder on the cache's file system, and removes it afterwards."""
     parent = _make_folder("scratch")
     _remove_abandoned(parent)
     folder = parent / f"{os.getpid()}-{os.urandom(4).hex()}"
@@ -156,7 +172,10 @@ def _folder(kind: str, key: str, ours: Code) -> Path:
 
 @functools.cache
 def _register_user(_root: Path) -> filelock.BaseFileLock:
-    """A locked file whose name says when this process began to use the cache."""
+    """Tells eviction that this process is using the cache, by holding a file lock until it exits.
+
+    The file's name says when the process began to use the cache.
+    """
     path = _make_folder(USERS) / f"{time.time_ns()}-{os.getpid()}.lock"
     lock = filelock.FileLock(path, thread_local=False)
     lock.acquire()
@@ -172,7 +191,7 @@ def _register_user(_root: Path) -> filelock.BaseFileLock:
 
 @functools.cache
 def _remove_abandoned(parent: Path) -> None:
-    """A build that was killed could not remove its scratch folders."""
+    """Removes old scratch folders, which builds leave behind when they are killed."""
     for folder in parent.iterdir():
         with suppress(OSError):
             if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
@@ -198,6 +217,7 @@ def _manifest_file(folder: Path) -> Path:
 
 
 def _is_whole(folder: Path) -> bool:
+    """Returns whether the entry has a manifest, and every listed file still has its hash."""
     try:
         manifest, now = json.loads(_manifest_file(folder).read_bytes()), {}
         for name, (stamp, sha256) in manifest.items():
@@ -206,7 +226,7 @@ def _is_whole(folder: Path) -> bool:
             now[name] = list(digests.stamped_digest(path))
             if sha256 != (digests.read_digest(path) if _distrusts_stamps else now[name][1]):
                 return False
-        if now != manifest:  # Otherwise each later use would hash the same files again.
+        if now != manifest:  # Save the new stamps, so that later uses need not hash again.
             files.write_file(_manifest_file(folder), json.dumps(now))
         return folder.is_dir()
     except (OSError, ValueError, TypeError, AttributeError):

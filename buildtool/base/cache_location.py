@@ -1,4 +1,8 @@
-"""Where the cache is. The up-to-date check needs this, and none of the cache's locks."""
+"""Finds the cache's folder.
+
+This is separate from `cache` because the up-to-date check needs the location, but none of the
+cache's locks.
+"""
 
 import functools
 import os
@@ -13,7 +17,10 @@ _pinned: Path | None = None
 
 
 def root() -> Path:
-    """The folder that holds only what buildtool made, wherever the user points the cache."""
+    """Returns the cache's folder, which holds only what buildtool made.
+
+    If the user chooses a location, the cache is a subfolder of it, apart from the user's own files.
+    """
     if _pinned is not None:
         return _pinned
     if chosen := os.environ.get(DIRECTORY_VARIABLE):
@@ -22,7 +29,11 @@ def root() -> Path:
 
 
 def pin(folder: Path) -> None:
-    """For a helper process, whose environment a build system may have cleared."""
+    """Fixes the cache's folder for this process, whatever the environment says.
+
+    A helper process needs this, because the build system that ran it may have cleared its
+    environment.
+    """
     global _pinned  # noqa: PLW0603
     _pinned = folder
 
@@ -42,17 +53,17 @@ def _default_root() -> Path:
 
 
 def is_cached(path: str | Path) -> bool:
-    """Whether it is in the cache, where an entry's name says all about its content."""
+    """Returns whether a path is in the cache, where an entry's name determines its content."""
     return str(path).startswith(prefixes())
 
 
 def prefixes() -> tuple[str, ...]:
-    """Every way in which the path of a file in the cache may start."""
+    """Returns every prefix that a path in the cache may have, with links resolved or not."""
     return _prefixes(root())
 
 
 @functools.cache
 def _prefixes(folder: Path) -> tuple[str, ...]:
-    # Each kind's folder may be a link to one that several caches share.
+    # The folder of one kind of entry may be a link to a folder that several caches share.
     linked = (kind.resolve() for kind in folder.glob("*") if kind.is_symlink())
     return tuple(dict.fromkeys(f"{each}{os.sep}" for each in (folder, folder.resolve(), *linked)))

@@ -13,16 +13,16 @@ from buildtool.base.errors import UsageError
 LIMIT_VARIABLE = "BUILDTOOL_CACHE_SIZE"
 _DEFAULT_LIMIT = "20 GB"
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i?)b?|b)?\s*", re.IGNORECASE)
-# Slow to get again, and the same for every recipe.
+# These kinds of entry are slow to get again, and are the same for every recipe.
 _TOOLS_AND_DOWNLOADS = frozenset({"conda-packages", "downloads", "runtime", "toolchain"})
 _NOT_EVICTED = ("scratch", cache.USERS)
 _SIDE_FILES = (".json", cache.USE_SUFFIX, ".lock")
-# A file's time can be behind the clock by this much.
+# A file's timestamp can lag behind the clock by this much.
 _CLOCK_STEP_NS = 20_000_000
 
 
 def limit() -> int:
-    """The size limit in bytes."""
+    """Returns the cache's size limit in bytes."""
     text = os.environ.get(LIMIT_VARIABLE) or _DEFAULT_LIMIT
     found = _SIZE.fullmatch(text)
     if found is None:
@@ -32,7 +32,7 @@ def limit() -> int:
 
 
 def sizes() -> dict[str, int]:
-    """Bytes for each kind of entry. A file with several links counts once."""
+    """Returns the bytes that each kind of entry takes. A file with hard links counts once."""
     seen: set[int] = set()
     result = dict.fromkeys((kind.name for kind in _kinds()), 0)
     for kind in _kinds():
@@ -45,7 +45,10 @@ def sizes() -> dict[str, int]:
 
 
 def evict() -> None:
-    """Removes what was least recently used until the cache fits, but nothing that is in use."""
+    """Removes the least recently used entries until the cache fits its limit.
+
+    An entry stays if it was used after the oldest running process began to use the cache.
+    """
     most, growth = limit(), cache.root() / cache.GROWTH_FILE
     with suppress(OSError, ValueError):
         heading, *changes = growth.read_bytes().split()
@@ -66,6 +69,7 @@ def evict() -> None:
 
 
 def clean(*, keep_downloads: bool) -> None:
+    """Empties the cache. `keep_downloads` spares the downloads, the toolchain and its runtimes."""
     (cache.root() / cache.GROWTH_FILE).unlink(missing_ok=True)
     for kind in _kinds():
         if not (keep_downloads and kind.name in _TOOLS_AND_DOWNLOADS):
@@ -76,14 +80,17 @@ def clean(*, keep_downloads: bool) -> None:
 
 
 def _kinds() -> list[Path]:
-    """A link is the user's doing, and so is whatever it leads to."""
+    """Returns the folder of each kind of entry.
+
+    Links are skipped, because the user made them, and what they lead to is the user's too.
+    """
     root = cache.root()
     entries = sorted(root.iterdir()) if root.is_dir() else []
     return [path for path in entries if path.is_dir() and not os.path.islink(path)]
 
 
 def _items(kind: Path) -> list[tuple[int, int, Path]]:
-    """The time of last use, the size and the path of each folder or lone file."""
+    """Returns the time of last use, the size and the path of each folder or lone file in `kind`."""
     found = []
     for path in () if kind.name in _NOT_EVICTED else kind.iterdir():
         if path.suffix == ".lock" or (path.suffix in _SIDE_FILES and path.with_suffix("").is_dir()):
@@ -103,7 +110,10 @@ def _last_use(path: Path) -> int:
 
 
 def _in_use_since() -> float:
-    """When the oldest process that still runs began to use the cache."""
+    """Returns when the oldest running process began to use the cache, or infinity if none runs.
+
+    It also removes the lock files that it finds unlocked, since their processes have ended.
+    """
     for path in sorted((cache.root() / cache.USERS).glob("*.lock")):
         try:
             with filelock.FileLock(path, timeout=0):
@@ -115,7 +125,7 @@ def _in_use_since() -> float:
 
 
 def _remove(path: Path) -> None:
-    for suffix in _SIDE_FILES:  # The manifest goes first, so that no part of it seems whole.
+    for suffix in _SIDE_FILES:  # Manifest first, so that a half-removed entry never seems whole.
         Path(f"{path}{suffix}").unlink(missing_ok=True)
     if path.is_dir() and not path.is_symlink():
         files.remove_tree(path)

@@ -10,11 +10,15 @@ from buildtool.base.errors import suggest
 
 
 def of_architecture(arch: str) -> Mapping[str, Mapping[str, Any]]:
+    """Returns an architecture's features by name, as `cpu_features.toml` describes them."""
     return _by_architecture().get(arch, {})
 
 
 def named(texts: Iterable[str], recipe_file: Path) -> list[str]:
-    """The table's own name for each of a recipe's, which may belong to any architecture."""
+    """Returns the table's spelling of each feature that a recipe names, without duplicates.
+
+    A feature may belong to any architecture. An unknown name raises `UsageError`.
+    """
     known = {_spelling(name): name for table in _by_architecture().values() for name in table}
     names = []
     for text in texts:
@@ -34,5 +38,5 @@ def _by_architecture() -> Mapping[str, Mapping[str, Mapping[str, Any]]]:
 
 
 def _spelling(name: str) -> str:
-    """Compilers, kernels and vendors write sse4.2, sse4_2 and SSE4.2."""
+    """Normalizes a name, since compilers, kernels and vendors write sse4.2, sse4_2 and SSE4.2."""
     return "".join(filter(str.isalnum, name.lower()))

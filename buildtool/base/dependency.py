@@ -9,6 +9,8 @@ from buildtool.base.components import Component
 
 @dataclass(frozen=True)
 class Dependency:
+    """The headers, libraries, flags, run-time files and notices that one dependency brings."""
+
     include_dirs: tuple[Path, ...] = ()
     cflags: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
@@ -29,4 +31,4 @@ class Dependency:
     is_cxx: bool = False
     """Whether its objects need the C++ library."""
     owners: Mapping[str, Component] = field(default_factory=dict, hash=False)
-    """By file name, the project behind each shared library, in case it is bundled."""
+    """The project behind each shared library, by file name, in case that library is bundled."""

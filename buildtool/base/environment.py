@@ -17,6 +17,10 @@ VOLATILE_VARIABLES = frozenset(
 
 
 def environment_digest() -> str:
-    """Our own variables are left out: they say where things are kept, and never what is built."""
+    """Returns a hash of the environment variables that could affect a build.
+
+    The `BUILDTOOL_` variables are left out, because they say where things are kept, and never what
+    is built. So are the volatile ones, which builds don't see.
+    """
     names = (name for name in os.environ if not name.startswith("BUILDTOOL_"))
     return digest(sorted((n, os.environ[n]) for n in names if n not in VOLATILE_VARIABLES))

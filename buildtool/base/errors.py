@@ -1,4 +1,4 @@
-"""Every expected failure, each with its exit code."""
+"""The exception for each expected failure, with the exit code that it leads to."""
 
 import errno
 from collections.abc import Iterable
@@ -11,9 +11,9 @@ NO_SPACE_HINT = (
 
 
 class BuildtoolError(Exception):
-    """Says what happened and where (`message`), and what to do next (`hint`).
+    """An expected failure, with what happened and where (`message`) and what to do (`hint`).
 
-    The credentials in any URL that they quote are masked.
+    Credentials are masked in any URL that either text quotes.
     """
 
     exit_code = 1
@@ -40,15 +40,21 @@ class UnsupportedError(BuildtoolError):
 
 
 class CompileError(BuildtoolError):
+    """Compiling, linking or a project's own build system failed."""
+
     exit_code = 4
 
 
 class AuditError(BuildtoolError):
+    """A binary failed the audit, or could not be prepared for bundling."""
+
     exit_code = 5
 
 
 class TestError(BuildtoolError):
-    __test__ = False  # pytest collects classes by this prefix
+    """A test failed, or could not be run."""
+
+    __test__ = False  # Otherwise pytest would collect it, because of its name.
     exit_code = 6
 
 
@@ -59,7 +65,7 @@ class TransferError(BuildtoolError):
 
 
 def from_os_error(error: OSError) -> UsageError:
-    """For a fault of the machine that no stage expected, such as a full disk."""
+    """Returns the error to report for a machine fault that no stage handled, like a full disk."""
     where = f": {error.filename}" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         hint = NO_SPACE_HINT
@@ -69,7 +75,7 @@ def from_os_error(error: OSError) -> UsageError:
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:
-    """A hint with the nearest right spelling, or with all of them if none is near."""
+    """Returns a hint that names the closest choice, or lists every choice if none is close."""
     import difflib
 
     known = sorted(choices)

@@ -28,7 +28,8 @@ def expand_home(text: str) -> Path:
 def rename(source: Path, destination: Path) -> None:
     """Renames a file or a folder, and replaces a file at the destination.
 
-    Windows refuses while any program has either open, as virus scanners briefly do with new files.
+    On Windows it retries for a few seconds. Windows refuses a rename while any program has either
+    path open, and virus scanners briefly open new files.
     """
     for pause in _RENAME_PAUSES if sys.platform == "win32" else ():
         with suppress(PermissionError):
@@ -40,7 +41,7 @@ def rename(source: Path, destination: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary name beside `path`, which takes its place if the block succeeds."""
+    """Yields a temporary path beside `path`, and renames it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
@@ -51,18 +52,22 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Writes atomically. Text is UTF-8 with its line ends untouched, on every host."""
+    """Writes a file atomically. Text is UTF-8 with its line ends untouched, on every host."""
     with replacing(path) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def copy_file(source: Path, destination: Path) -> None:
+    """Copies a file's content atomically. Its permissions and times are not copied."""
     with replacing(destination) as temporary:
         shutil.copyfile(source, temporary)
 
 
 def move_file(source: Path, destination: Path) -> None:
-    """Atomic at the destination, across file systems too."""
+    """Moves a file so that it appears atomically at the destination.
+
+    If it can't be renamed, as across file systems, it is copied and the source stays.
+    """
     destination.parent.mkdir(parents=True, exist_ok=True)
     try:
         rename(source, destination)
@@ -71,7 +76,7 @@ def move_file(source: Path, destination: Path) -> None:
 
 
 def link_or_copy(source: str | Path, destination: str | Path) -> None:
-    """A hard link where the file system allows one. Only for files that nobody will modify."""
+    """Makes a hard link, or a copy if that fails. Use it only for files that nobody modifies."""
     try:
         os.link(source, destination)
     except OSError:
@@ -79,7 +84,7 @@ def link_or_copy(source: str | Path, destination: str | Path) -> None:
 
 
 def link_tree(source: Path, destination: Path) -> None:
-    """Adds the files of `source` that `destination` does not have yet, without copying them."""
+    """Hard-links, or else copies, the files of `source` that `destination` does not have yet."""
     for path in walk_files(source):
         target = destination / path.relative_to(source)
         if not target.exists():
@@ -88,7 +93,7 @@ def link_tree(source: Path, destination: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Removes a folder that we made, read-only content included. Follows no links."""
+    """Removes a folder that we made, read-only content included. It follows no links."""
     shutil.rmtree(folder, ignore_errors=True)
     if not folder.exists():
         return
@@ -102,7 +107,7 @@ def remove_tree(folder: Path) -> None:
 
 
 def tree_size(path: Path) -> int:
-    """The bytes of a file, or of all the files under a folder."""
+    """Returns the size in bytes of a file, or of all the files under a folder."""
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(path) for name in names)
     size = 0
     for each in paths if path.is_dir() else [str(path)]:
@@ -112,6 +117,6 @@ def tree_size(path: Path) -> int:
 
 
 def walk_files(folder: Path) -> list[Path]:
-    """Every file under `folder`, in the same order on every host."""
+    """Returns every file under `folder`, in the same order on every host."""
     found = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
     return sorted(found, key=Path.as_posix)

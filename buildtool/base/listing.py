@@ -10,21 +10,25 @@ from typing import NamedTuple
 
 
 class PackagedFiles(NamedTuple):
-    """Names are relative paths with `/` between their parts, in the same order on every host."""
+    """A folder's content, sorted by whether it can go into a wheel.
+
+    Names are relative paths with `/` between their parts, in the same order on every host.
+    """
 
     files: dict[str, Path]
     executables: list[str]
     """The names in `files` that their owner may execute."""
     left_out: dict[str, str]
-    """What a wheel does not take, with the reason. A reason reads on from the name: "is hidden"."""
+    """The names that a wheel omits, each with a reason to follow the name, like "is hidden"."""
     unreadable: dict[str, str]
-    """What a wheel should take and can't, with the reason."""
+    """The names that belong in the wheel but can't be read, each with the reason."""
 
 
 def list_packaged(path: Path) -> PackagedFiles:
-    """Lists a folder's content, following symbolic links. Anything else is listed by its own name.
+    """Lists a folder's content, following symbolic links.
 
-    It raises nothing and opens no file. Only `__pycache__` folders go unmentioned.
+    If `path` is not a folder, it is listed under its own name. The function raises nothing and
+    opens no file. Only `__pycache__` folders are left out without a reason being recorded.
     """
     listing = PackagedFiles({}, [], {}, {})
     _visit(listing, path, "" if os.path.isdir(path) else path.name, ())
@@ -32,7 +36,10 @@ def list_packaged(path: Path) -> PackagedFiles:
 
 
 def _visit(listing: PackagedFiles, path: Path, name: str, entered: tuple[Path, ...]) -> None:
-    """`entered` holds the real paths of the folders through which the walk reached `path`."""
+    """Adds `path` to the listing under `name`, with its content if it is a folder.
+
+    `entered` holds the real paths of the folders through which the walk reached `path`.
+    """
     try:
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):

@@ -24,41 +24,52 @@ def _usable_cores() -> int:
 
 
 _jobs = _usable_cores()
-# With one more than there are cores, no core waits while a process is being started.
+# A running program holds one slot. There is one more slot than there are cores, so that no core is
+# idle while a process is being started.
 _slot_count = _jobs + 1
 _slots = threading.Semaphore(_slot_count)
 _has_slot = contextvars.ContextVar("has_slot", default=False)
 
 
 def set_jobs(count: int) -> None:
+    """Sets the `--jobs` limit, which caps both worker threads and running programs."""
     global _jobs, _slot_count, _slots
     _jobs, _slot_count, _slots = count, count, threading.Semaphore(count)
 
 
 def jobs() -> int:
+    """Returns the `--jobs` limit, which by default is the number of usable cores."""
     return _jobs
 
 
 def slots() -> int:
-    """How many programs may run at once."""
+    """Returns how many programs may run at once."""
     return _slot_count
 
 
 def check_interrupted() -> None:
+    """Raises `KeyboardInterrupt`, on any thread, if the user has pressed Ctrl-C."""
     if interrupted.is_set():
         raise KeyboardInterrupt
 
 
 @contextmanager
 def job_slot() -> Iterator[None]:
-    """Held while a child process runs, so that nested parallel work shares one limit."""
+    """Waits for a free slot, and holds it for the block.
+
+    A slot is held while a child process runs, so that nested parallel work shares one limit.
+    """
     with nullcontext() if _has_slot.get() else _slots:
         check_interrupted()
         yield
 
 
 def borrow_slot() -> None:
-    """For a thread that works while a child process waits for it, and so uses that one's slot."""
+    """Lets the current thread run programs without taking a slot.
+
+    It is for a thread that works on behalf of a child process, which already holds a slot and is
+    waiting for the result.
+    """
     _has_slot.set(True)
 
 
@@ -100,7 +111,11 @@ def _passing_on_ctrl_c() -> Iterator[None]:
 def map_parallel(
     function: Callable[[_Item], _Result], items: Iterable[_Item], *, workers: int | None = None
 ) -> list[_Result]:
-    """Results in the order of `items`. A failure cancels the items that have not started."""
+    """Calls `function` on each item, on threads, and returns the results in the items' order.
+
+    A failure cancels the items that have not started. Once the running ones have ended, the error
+    of the earliest failed item is raised. Each call sees the caller's context variables.
+    """
     work = list(items)
     if len(work) <= 1:
         return [function(item) for item in work]
@@ -137,7 +152,7 @@ def map_parallel(
 
 
 def alongside(background: Callable[[], object], main: Callable[[], _Result]) -> _Result:
-    """Runs both at once, and returns the result of `main` when both have ended."""
+    """Runs both functions at once, and returns the result of `main` when both have ended."""
     results: list[_Result] = []
     map_parallel(lambda work: work(), [lambda: results.append(main()), background], workers=2)
     return results[0]

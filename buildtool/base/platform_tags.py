@@ -9,11 +9,15 @@ _ANY_GLIBC = "2.999"
 
 
 def version(text: str) -> tuple[int, ...]:
+    """Returns a dotted version as a tuple of numbers, so that versions can be compared."""
     return tuple(int(part) for part in text.split("."))
 
 
 def split(tag: str) -> tuple[str, str | None, str]:
-    """Family, version and architecture: `manylinux2014_x86_64` is manylinux, 2.17, x86_64."""
+    """Returns a tag's family, its oldest system version (or `None`), and its architecture.
+
+    For example, `manylinux2014_x86_64` gives `("manylinux", "2.17", "x86_64")`.
+    """
     family, _, arch = tag.partition("_")
     if family in _LEGACY_MANYLINUX:
         tag = f"manylinux_{_LEGACY_MANYLINUX[family]}_{arch}"

@@ -25,6 +25,8 @@ BinaryFormat = Literal["elf", "pe", "macho"]
 
 @dataclass(frozen=True)
 class ToolchainFacts:
+    """How to compile and link for a platform: the `[toolchain]` table of its file."""
+
     zig_target: str
     llvm_triple: str
     cflags: tuple[str, ...] = ()
@@ -32,14 +34,14 @@ class ToolchainFacts:
     runtime_defines: tuple[str, ...] = ()
     """Macros that speed up zig's one-time runtime build without changing its code."""
     runtime_cflags: tuple[str, ...] = ()
-    """For all that zig compiles, its runtime included, which `cflags` do not reach."""
+    """Flags for everything that zig compiles, including its runtime."""
     libgcc_symbols: tuple[str, ...] = ()
     """Compiler helpers that zig lacks or gets wrong. They come from libgcc_s."""
 
 
 @dataclass(frozen=True)
 class BuildSystemNames:
-    """What each build system calls the platform."""
+    """What each build system calls the platform: the `[names]` table of its file."""
 
     gnu_triple: str
     cmake_system: str
@@ -52,7 +54,7 @@ class BuildSystemNames:
 
 @dataclass(frozen=True)
 class RunFacts:
-    """How another machine runs the platform's code."""
+    """How another machine can run the platform's code: the `[run]` table of its file."""
 
     qemu: str | None = None
     wine: bool = False
@@ -61,24 +63,28 @@ class RunFacts:
     sysroot: str | None = None
     """Where Debian's cross packages put the C library."""
     apt: tuple[str, ...] = ()
-    """The Debian packages that provide all this."""
+    """The Debian packages that provide the emulator and the C library."""
     conda_python: bool = False
-    """Whether conda-forge has a CPython for it."""
+    """Whether conda-forge has a CPython for the platform."""
 
 
 @dataclass(frozen=True)
 class CiFacts:
+    """How CI tests the platform: the `[ci]` table of its file."""
+
     github_runner: str | None = None
     container: str | None = None
-    """An image to test in, where the runner's own C library is another."""
+    """An image to test in, for a platform whose C library differs from the runner's."""
     emulated: bool = False
-    """Whether the runner has another architecture."""
+    """Whether the runner's architecture differs from the platform's."""
     cibuildwheel: str | None = None
     """The platform half of cibuildwheel's build identifiers."""
 
 
 @dataclass(frozen=True)
 class Platform:
+    """A target platform, as its TOML file describes it."""
+
     name: str
     system: System
     arch: str
@@ -88,6 +94,7 @@ class Platform:
     """The oldest version that the wheels run on: of glibc, musl, Windows or macOS."""
     wheel_tags: tuple[str, ...]
     marker: str
+    """The environment marker that selects the platform in a requirement."""
     page_size: int
     """The largest page size in use, which a library's segments must be aligned to."""
     library_file: str
@@ -102,17 +109,24 @@ class Platform:
 
     @property
     def wheel_tag(self) -> str:
+        """The platform part of a wheel's file name, which joins all the tags with dots."""
         return ".".join(sorted(self.wheel_tags))
 
     def library_name(self, name: str) -> str:
+        """Returns the file name of a shared library, such as `libNAME.so`."""
         return self.library_file.replace("{name}", name)
 
     def executable_name(self, name: str) -> str:
+        """Returns the file name of a program, such as `NAME.exe`."""
         return self.executable_file.replace("{name}", name)
 
 
 def all_platforms() -> Mapping[str, Platform]:
-    """The bundled ones, then the user's, which replace bundled ones of the same name."""
+    """Returns every known platform, by name.
+
+    The bundled files are read first, then those on `BUILDTOOL_PLATFORM_PATH`, then those in
+    `platforms/` under the working folder. A later platform replaces an earlier one of its name.
+    """
     return _read_folders(Path.cwd() / "platforms", os.environ.get(PATH_VARIABLE, ""))
 
 
@@ -123,7 +137,7 @@ def _read_folders(project_folder: Path, search_path: str) -> Mapping[str, Platfo
     for folder in dict.fromkeys((data_dir("platforms"), *listed, project_folder)):
         for path in sorted(folder.glob("*.toml")):
             table = tables.read_toml(path)
-            # A project's own platforms/ folder may have nothing to do with us.
+            # A project's own platforms/ folder may hold TOML files that are not meant for us.
             if folder != project_folder or _OWN_KEYS & table.keys():
                 platform = parse_platform(table, path)
                 found[platform.name] = platform
@@ -131,6 +145,7 @@ def _read_folders(project_folder: Path, search_path: str) -> Mapping[str, Platfo
 
 
 def parse_platform(table: dict[str, Any], path: Path) -> Platform:
+    """Validates the content of the platform file at `path`, and returns its platform."""
     place = tables.Place(str(path))
     tables.check_format(table.get("format", FORMAT), FORMAT, place)
     platform = tables.parse(Platform, table, place)
@@ -146,7 +161,7 @@ def parse_platform(table: dict[str, Any], path: Path) -> Platform:
 
 
 def matching(pattern: str) -> list[Platform]:
-    """The platforms that one name, alias, wheel tag, glob or `all` stands for. May be empty."""
+    """Returns the platforms, if any, that one name, alias, wheel tag, glob or `all` stands for."""
     known = all_platforms().values()
     wanted = tables.keyword(pattern)
     by_name = [p for p in known if wanted == "all" or fnmatch.fnmatchcase(p.name, wanted)]
@@ -156,7 +171,10 @@ def matching(pattern: str) -> list[Platform]:
 
 
 def select(patterns: Iterable[str]) -> list[Platform]:
-    """Each platform once, in the order asked for. A pattern may be a comma-separated list."""
+    """Returns the platforms that the patterns match, each once, in the order asked for.
+
+    A pattern may be a comma-separated list. One that matches nothing raises `UsageError`.
+    """
     chosen: dict[str, Platform] = {}
     for pattern in (part.strip() for text in patterns for part in text.split(",")):
         if not pattern:
@@ -172,6 +190,7 @@ def select(patterns: Iterable[str]) -> list[Platform]:
 
 
 def get(name: str) -> Platform:
+    """Returns the one platform that `name` stands for. Raises `UsageError` for none or several."""
     found = select([name])
     if len(found) != 1:
         raise UsageError(
@@ -182,13 +201,13 @@ def get(name: str) -> Platform:
 
 
 def for_wheel_tags(tags: Iterable[str]) -> Platform | None:
-    """The platform whose wheels carry one of these platform tags."""
+    """Returns the platform whose wheels carry one of these platform tags, if there is one."""
     wanted = set(tags)
     return next((p for p in all_platforms().values() if wanted & set(p.wheel_tags)), None)
 
 
 def host() -> Platform:
-    """The platform of the running interpreter."""
+    """Returns the running interpreter's platform. Raises `UnsupportedError` if it has no file."""
     if sys.platform == "win32":
         name = sysconfig.get_platform()
     elif sys.platform == "darwin":

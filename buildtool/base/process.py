@@ -1,4 +1,4 @@
-"""The one way to run a program: silent on success, replayed in full on failure."""
+"""The one way to run a program. Its output is logged, and a failure's error quotes the end."""
 
 import errno
 import math
@@ -28,12 +28,15 @@ _starts_groups = True
 
 @dataclass(frozen=True)
 class Finished:
+    """The exit code and the decoded output of a program that has ended."""
+
     returncode: int
     stdout: str
     stderr: str
 
     @property
     def output(self) -> str:
+        """The standard output, followed by the standard error."""
         return self.stdout + self.stderr
 
 
@@ -50,11 +53,15 @@ def run(
     is_logged: bool = True,
     watch: Callable[[bytes], object] | None = None,
 ) -> Finished:
-    """Runs `command` to its end. `what` names the step in errors, such as "compiling a.c".
+    """Runs `command` to its end, and returns its exit code and output.
 
-    `env` is laid over this process's environment; `None` removes a variable.
-    `is_logged=False` keeps a long standard output out of the build log.
-    `hint` may be a function of the output. `watch` is given the output as it arrives.
+    It raises `error` if the program can't start, times out, or fails while `check` is true. `what`
+    names the step in that error, such as "compiling a.c". `hint` is the error's next step, and may
+    be a function of the output.
+
+    `env` is laid over this process's environment, and a value of `None` removes a variable.
+    `is_logged=False` keeps a long standard output out of the build log. `watch` is given the output
+    as it arrives.
     """
     arguments = [str(part) for part in command]
     shown = shlex.join(arguments)
@@ -63,7 +70,8 @@ def run(
         try:
             if started is not arguments:
                 started[-len(arguments)] = _located(arguments[0], cwd, environment)
-            # Pipes, never files: zig writes from offset 0 of a file, and Wine's Python needs them.
+            # Output goes to pipes, never to files: zig would write from offset 0 of a file, and
+            # Python under Wine needs pipes.
             child = subprocess.Popen(
                 started,
                 cwd=cwd,
@@ -89,13 +97,16 @@ def run(
 
 
 def stay_in_group() -> None:
-    """For a helper process, whose children have to end when its own group is ended."""
+    """Makes later child processes stay in this process's group, and not start their own.
+
+    A helper process calls this so that its children end when its own group is killed.
+    """
     global _starts_groups  # noqa: PLW0603
     _starts_groups = False
 
 
 def tail(output: str) -> str:
-    """The end of a program's output, indented for an error message."""
+    """Returns the end of a program's output, indented for an error message."""
     lines = output.rstrip().splitlines()
     if len(lines) > _REPLAYED_LINES:
         lines = [f"[{len(lines) - _REPLAYED_LINES} earlier lines]", *lines[-_REPLAYED_LINES:]]
@@ -103,7 +114,10 @@ def tail(output: str) -> str:
 
 
 def _located(name: str, cwd: Path | None, environment: Mapping[str, str]) -> str:
-    """The tracer does not search for a program. This raises what starting it would."""
+    """Returns a program's path, or raises the `OSError` that starting it would raise.
+
+    The tracer needs the path, because it does not search PATH.
+    """
     path = os.path.join(cwd or "", name) if os.sep in name else name
     if (found := shutil.which(path, path=environment.get("PATH"))) is None:
         number = errno.EACCES if os.path.exists(path) else errno.ENOENT
@@ -124,7 +138,11 @@ def _ending(returncode: int) -> str:
 def _collect(
     child: subprocess.Popen[bytes], timeout: float | None, watch: Callable[[bytes], object]
 ) -> tuple[Finished, bool]:
-    """Ends when the child does, even if it has left a process behind that holds its pipes."""
+    """Waits for the child, and returns its result and whether it timed out.
+
+    It returns once the child has ended, even if a process that it left behind still holds its
+    pipes.
+    """
     assert child.stdin is not None
     child.stdin.close()
     outputs: tuple[list[bytes], list[bytes]] = ([], [])
@@ -148,7 +166,10 @@ def _collect(
 
 
 def _waited(child: subprocess.Popen[bytes]) -> bool:
-    """A program nearly always ends just after its pipes close."""
+    """Waits briefly for the child, and returns whether it has ended.
+
+    A program nearly always ends just after its pipes close.
+    """
     with suppress(subprocess.TimeoutExpired):
         child.wait(_POLL_SECONDS)
     return child.returncode is not None
@@ -157,9 +178,10 @@ def _waited(child: subprocess.Popen[bytes]) -> bool:
 def _start_readers(
     child: subprocess.Popen[bytes], outputs: Sequence[list[bytes]], watch: Callable[[bytes], object]
 ) -> Callable[[float], bool]:
-    """Returns a function that waits for up to some seconds, and says if both pipes have closed.
+    """Starts a thread for each of the child's output pipes, which copies it into `outputs`.
 
-    `communicate` would lose what has been read so far when it times out on Windows.
+    Returns a function that waits for the given seconds on each pipe, and says whether both have
+    closed. `communicate` would lose what has been read so far when it times out on Windows.
     """
 
     def read(pipe: IO[bytes], chunks: list[bytes]) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
 
 OLDEST_MINOR = 9
-# Those whose headers `inputs/pins/conda.toml` has. For Linux it has a further one.
+# The versions whose headers `inputs/pins/conda.toml` pins. It pins one more for Linux only.
 _PINNED = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t")
 _ONLY_ON_LINUX = ("3.15",)
 _FIRST_RELEASES = {("win", "aarch64"): 11}
@@ -24,36 +24,39 @@ _FIRST_FREE_THREADED = 13
 
 @dataclass(frozen=True, order=True)
 class PythonAbi:
+    """One ABI of CPython 3: a minor version, which may be free-threaded or the stable ABI."""
+
     minor: int
     is_free_threaded: bool = False
     is_stable: bool = False
-    """Whether it is the stable ABI, which later versions have too unless they are free-threaded."""
+    """Whether this is the stable ABI, which later versions support too unless free-threaded."""
 
     def __str__(self) -> str:
         return self.version + "+" * self.is_stable
 
     @property
     def version(self) -> str:
-        """As recipes write it, such as "3.12" or "3.14t"."""
+        """The version as recipes write it, such as "3.12" or "3.14t"."""
         return f"3.{self.minor}{'t' * self.is_free_threaded}"
 
     def tag(self, platforms: tuple[str, ...]) -> WheelTag:
+        """Returns the tag of a wheel for this ABI and these platform tags."""
         python = f"cp3{self.minor}"
         abi = "abi3" if self.is_stable else python + "t" * self.is_free_threaded
         return WheelTag(platforms, python, abi)
 
     def is_in(self, versions: "SpecifierSet") -> bool:
-        """Whether they allow some release of this version."""
+        """Returns whether the specifiers allow this version. Only patches 0 and 99 are tried."""
         return any(f"3.{self.minor}.{patch}" in versions for patch in (0, 99))
 
     def serves(self, other: "PythonAbi") -> bool:
-        """Whether a module that was built for this ABI works in that interpreter."""
+        """Returns whether a module that was built for this ABI works in the interpreter `other`."""
         fits = other.minor >= self.minor if self.is_stable else other.minor == self.minor
         return fits and other.is_free_threaded == self.is_free_threaded
 
 
 def parse(version: str) -> PythonAbi | None:
-    """Reads "3.12" or "3.14t". Returns `None` for what is no such build of CPython."""
+    """Parses a version such as "3.12" or "3.14t". Returns `None` if it names no CPython build."""
     found = re.fullmatch(r"3\.([1-9][0-9]?)(t?)", version.strip().lower())
     if not found or (found[2] and int(found[1]) < _FIRST_FREE_THREADED):
         return None
@@ -61,7 +64,7 @@ def parse(version: str) -> PythonAbi | None:
 
 
 def named(version: str) -> PythonAbi:
-    """The same for what a user has typed."""
+    """Parses a version that a user typed. Raises `UsageError` if it is invalid or too old."""
     if (abi := parse(version)) is None or abi.minor < OLDEST_MINOR:
         raise UsageError(
             f"{version!r} is not a minor version of Python, from 3.{OLDEST_MINOR} on",
@@ -71,21 +74,23 @@ def named(version: str) -> PythonAbi:
 
 
 def of_wheel(filename: str) -> PythonAbi | None:
-    """Returns `None` for a wheel that is not tied to CPython."""
+    """Returns the ABI in a wheel's file name, or `None` if the wheel is not tied to CPython."""
     found = re.search(r"-cp3(\d\d?)-(?:(abi3)|cp3\1(t?))-[^-]+$", filename)
     return found and PythonAbi(int(found[1]), bool(found[3]), bool(found[2]))
 
 
 def running() -> PythonAbi:
+    """Returns the ABI of the running interpreter."""
     return PythonAbi(sys.version_info.minor, bool(sysconfig.get_config_var("Py_GIL_DISABLED")))
 
 
 def supported(platform: Platform) -> list[PythonAbi]:
-    """The interpreters that any machine can build this platform's modules for."""
+    """Returns the interpreters that any machine can build this platform's modules for."""
     versions = (*_PINNED, *(_ONLY_ON_LINUX if platform.system == "linux" else ()))
     first = _FIRST_RELEASES.get((platform.system, platform.arch), OLDEST_MINOR)
     return [each for each in filter(None, map(parse, versions)) if each.minor >= first]
 
 
 def listed(abis: Iterable[PythonAbi]) -> str:
+    """Returns the ABIs as comma-separated text for a message."""
     return ", ".join(map(str, abis))

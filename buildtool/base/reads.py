@@ -34,8 +34,10 @@ Read = tuple[ReadKind, str]
 
 @dataclass
 class Recording:
+    """What one step has read and written so far."""
+
     reads: dict[Read, str | None] = field(default_factory=dict)
-    """Each read with what it found, or with `None` if that is to be looked up afterwards."""
+    """Each read with the state that it found, or `None` if that is to be looked up afterwards."""
     written: set[str] = field(default_factory=set)
     is_complete: bool = True
     """False if a program ran whose reads are unknown."""
@@ -46,7 +48,10 @@ _current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 
 @contextmanager
 def recording() -> Iterator[Recording]:
-    """What the block reads goes into the new recording alone. `replay` passes it on."""
+    """Starts a new recording, which collects the block's reads.
+
+    An enclosing recording does not get them, unless the caller passes them on with `replay`.
+    """
     token = _current.set(started := Recording())
     try:
         yield started
@@ -55,6 +60,10 @@ def recording() -> Iterator[Recording]:
 
 
 def note(kind: ReadKind, subject: str | os.PathLike[str], found: str | None = None) -> None:
+    """Adds a read to the current recording, if there is one and it lacks that read.
+
+    `found` is the state that the read found. Without it, the state is looked up after the step.
+    """
     if current := _current.get():
         current.reads.setdefault((kind, os.fspath(subject)), found)
 
@@ -65,13 +74,13 @@ def file(path: str | os.PathLike[str]) -> None:
 
 
 def resolved(path: Path) -> Path:
-    """Follows links, and notes where they led."""
+    """Returns the path with its links resolved, and notes where they led as a read."""
     note("target", path, real := os.path.realpath(path))
     return Path(real)
 
 
 def which(name: str, path: str | None = None) -> str | None:
-    """`shutil.which`, which also notes the places where it looked."""
+    """Finds a program as `shutil.which` does, and notes each place where it looked as a read."""
     found = shutil.which(name, path=path)
     for folder in (path or os.environ.get("PATH", os.defpath)).split(os.pathsep):
         place = os.path.abspath(os.path.join(folder, name))
@@ -82,7 +91,10 @@ def which(name: str, path: str | None = None) -> str | None:
 
 
 def replay(found: Mapping[Read, str | None], *, is_complete: bool = True) -> None:
-    """Adds the reads of an inner step, or of an earlier run whose result is being reused."""
+    """Adds the reads of an inner step, or of a reused earlier run, to the current recording.
+
+    `is_complete=False` marks the recording as lacking some reads.
+    """
     if current := _current.get():
         current.reads.update(found)
         current.is_complete &= is_complete

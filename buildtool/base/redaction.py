@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 MASK = "****"
 
-# A password may hold an unescaped "/" or "@", so a login reaches to the URL's last "@".
+# A password may hold an unescaped "/" or "@", so the login extends to the URL's last "@".
 _URL = re.compile(r"://(?!/)\S+")
 _LOGIN = re.compile(r"^://(?=[^/]*[:@]).*@")
 _CONDA_TOKEN = re.compile(r"(?<=/t/)[^/?]+(?=/)")
@@ -15,7 +15,11 @@ _BARE_QUERY = re.compile(r"(?<=url: )/\S+|(?<=\S)\?[\w.%~-]+=(?!=)\S*")
 
 
 def redact(text: str, username: str | None = None, password: str | None = None) -> str:
-    """Masks the logins, queries and conda tokens of URLs, and each spelling of `password`."""
+    """Returns the text with the logins, queries and conda tokens of its URLs masked.
+
+    `password` is masked wherever it appears: plain, URL-quoted, or encoded with `username` as in a
+    Basic authorization header.
+    """
     if password:
         pair = f"{username or ''}:{password}".encode("latin-1", "replace")
         header = binascii.b2a_base64(pair, newline=False).decode()
@@ -25,7 +29,10 @@ def redact(text: str, username: str | None = None, password: str | None = None) 
 
 
 def without_login(url: str) -> str:
-    """Masks only the login. Lock files store the result, so its spelling must never change."""
+    """Returns the URL with only its login masked.
+
+    Lock files store the result, so its spelling must never change.
+    """
     return re.sub(r"(?<=://)[^/\s]*@", "****@", url)
 
 

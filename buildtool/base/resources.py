@@ -14,17 +14,20 @@ _hashing = threading.Lock()
 
 
 def data_dir(name: str) -> Path:
-    """`platforms`, `recipes` or `ci`: inside an installed package, beside it in a checkout."""
+    """Returns the bundled folder `platforms`, `recipes` or `ci`.
+
+    These lie inside the package once it is installed, and beside it in a checkout.
+    """
     installed = PACKAGE_DIR / "_data"
     return (installed if installed.is_dir() else PACKAGE_DIR.parent) / name
 
 
 def code_identity(*locations: str) -> str:
-    """A hash of all our code, so that an upgrade never serves what older code made.
+    """Returns a hash of all our code, for keys, so that an upgrade never reuses older results.
 
-    `locations` limit it to places such as "stubgen" or "buildtool/toolchain/compiler.py".
+    `locations` limit the hash to paths such as "stubgen" or "buildtool/toolchain/compiler.py".
     """
-    with _hashing:  # Several threads ask at the start of a build, and one is enough.
+    with _hashing:  # Several threads ask at the start of a build, and only one need hash.
         return _code_identity(locations or ALL_CODE)
 
 

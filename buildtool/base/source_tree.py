@@ -13,17 +13,24 @@ _PART_NAME_LENGTH = len(".0123456789abcdef.part")
 
 
 def source_files(folder: Path) -> list[Path]:
-    """In the same order on every host. Links to folders are not followed."""
+    """Returns a tree's files, in the same order on every host. Links to folders are skipped."""
     return sorted((Path(each.path) for each in walk(folder)), key=Path.as_posix)
 
 
 def walk(folder: str | Path, *, follows_links: bool = False) -> Iterator[os.DirEntry[str]]:
-    """Yields the files. A link to a folder is not followed if it leads back up the tree."""
+    """Yields a tree's files, in no particular order.
+
+    Links to folders are followed only with `follows_links`, and never if they lead back up the
+    tree.
+    """
     return _walk(os.fspath(folder), (), follows_links, is_top=True)
 
 
 def source_names(folder: str) -> list[str]:
-    """The names that a copy of the tree has in this folder, which leaves out empty folders."""
+    """Returns the sorted names that a copy of the source tree would have in this folder.
+
+    A copy has no folders without source files, so those are left out.
+    """
     real = (os.path.realpath(folder),)
     return sorted(
         entry.name
@@ -61,7 +68,10 @@ def _walk(
 def _descend(
     entry: os.DirEntry[str], entered: tuple[str, ...], *, follows_links: bool
 ) -> Iterator[os.DirEntry[str]]:
-    """`entered` holds the real folders in which the links that led here lie."""
+    """Yields the files under `entry`, or nothing if it is not a folder that the walk may enter.
+
+    `entered` holds the real path of each folder that contains a link that the walk has followed.
+    """
     if not entry.is_dir():
         return iter(())
     if entry.is_symlink():

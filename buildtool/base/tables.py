@@ -1,7 +1,8 @@
-"""Turns TOML tables into frozen dataclasses, strictly.
+"""Turns TOML tables into frozen dataclasses, and rejects unknown keys and wrong types.
 
-A field `load_name` is the key `load-name`. Keys and keywords match in any letter case, with `_`
-or `-`. A list of one may be written as its item.
+The field `load_name` is read from the key `load-name`. Keys and keywords (the values of a
+`Literal`) match in any letter case, with `_` or `-`. A list of one item may be written as that
+item.
 """
 
 import dataclasses
@@ -34,7 +35,7 @@ _KIND_NAMES: dict[Any, str] = {
 
 @dataclasses.dataclass(frozen=True)
 class Place:
-    """A file and a dotted key in it, for messages."""
+    """A file and a dotted key in it, for messages. `place / key` is the place of a child."""
 
     file: str
     key: str = ""
@@ -45,11 +46,13 @@ class Place:
         return Place(self.file, f"{self.key}.{key}" if self.key else key)
 
     def error(self, problem: str, hint: str) -> UsageError:
+        """Returns an error that reads "FILE: KEY PROBLEM", for the caller to raise."""
         subject = f"{self.key} {problem}" if self.key else problem
         return UsageError(f"{self.file}: {subject}", hint=hint)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Returns a TOML file's content. Raises `UsageError` if it can't be read or parsed."""
     text = read_text(path, limit=MAX_TOML_BYTES)
     try:
         return tomli.loads(text)
@@ -63,7 +66,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def check_format(version: object, newest: int, place: Place) -> None:
-    """Refuses a file written for a later buildtool, before its unknown keys confuse anyone."""
+    """Raises `UsageError` unless a file's format version is one that this buildtool reads.
+
+    Call it before parsing, so that a file for a later buildtool is not blamed for unknown keys.
+    """
     if type(version) is not int or not 1 <= version <= newest:
         raise (place / "format").error(
             f"is {version!r}, and this buildtool reads format {newest}",
@@ -72,10 +78,12 @@ def check_format(version: object, newest: int, place: Place) -> None:
 
 
 def keyword(text: str) -> str:
+    """Returns the normal spelling of a key or keyword: lower case, with `-` for `_`."""
     return text.strip().lower().replace("_", "-")
 
 
 def with_keyword_keys(table: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    """Returns the table with its keys in normal spelling. Raises if two keys become the same."""
     result: dict[str, Any] = {}
     for key, value in table.items():
         if keyword(key) in result:
@@ -86,23 +94,29 @@ def with_keyword_keys(table: Mapping[str, Any], place: Place) -> dict[str, Any]:
 
 @functools.cache
 def field_types(cls: type) -> dict[str, Any]:
+    """Returns the resolved type of each field of a dataclass, by the field's name."""
     hints = typing.get_type_hints(cls)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
 
 
 def parse(cls: type[_Table], table: object, place: Place) -> _Table:
+    """Builds the dataclass `cls` from a table. Raises `UsageError` if the table does not fit."""
     result: _Table = _convert(cls, table, place)
     return result
 
 
 def overlay(base: _Table, table: object, place: Place) -> _Table:
-    """`base` with `table` laid over it. Tables and named tables merge; lists replace."""
+    """Returns a copy of the dataclass `base` with the values of `table` laid over it.
+
+    Tables merge key by key, and lists of tables that have a `name` merge by that name. An empty
+    list, or any other list, replaces the one in `base`.
+    """
     result: _Table = _convert(type(base), table, place, base)
     return result
 
 
 def to_table(value: Any) -> Any:
-    """The inverse of `parse`, ready for JSON. Fields that are `None` are left out."""
+    """Converts a dataclass back into a table that suits JSON, without fields that are `None`."""
     if dataclasses.is_dataclass(value):
         items = ((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
         return {keyword(name): to_table(item) for name, item in items if item is not None}
@@ -112,6 +126,7 @@ def to_table(value: Any) -> Any:
 
 
 def _convert(kind: Any, value: Any, place: Place, base: Any = None) -> Any:
+    """Checks a TOML value against the type `kind`, and converts it. `base` is what it overlays."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         choices = [choice for choice in arguments if choice is not types.NoneType]
@@ -187,6 +202,7 @@ def _convert_table(cls: type, table: dict[str, Any], place: Place, base: Any) ->
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:
+    """Returns whether a field has no default, so that a table must give its key."""
     return field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
 
 

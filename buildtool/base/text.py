@@ -9,7 +9,10 @@ MAX_TEXT_BYTES = 64 << 20
 
 
 def read_text(path: Path, *, limit: int = MAX_TEXT_BYTES) -> str:
-    """The file's text, with `\\n` line ends and no byte order mark."""
+    """Returns a file's text, with `\\n` line ends and no byte order mark.
+
+    Raises `UsageError` if the file can't be read or decoded, or has more than `limit` bytes.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -26,7 +29,11 @@ def read_text(path: Path, *, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(data: bytes, source: str) -> str:
-    """Decodes UTF-8, UTF-16 or UTF-32. Without a byte order mark, the text must start in ASCII."""
+    """Decodes UTF-8, UTF-16 or UTF-32, and normalizes the line ends.
+
+    Without a byte order mark, the text must start in ASCII for its encoding to be detected.
+    `source` names the text in errors.
+    """
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -25,16 +25,17 @@ class Trace:
     """The settings for the programs that a block runs, and what those programs did."""
 
     tracer: str | None
-    """`None` where this machine cannot trace."""
+    """The tracer's path, or `None` if this machine cannot trace."""
     ignored: Sequence[str] = ()
-    """The starts of paths that are not worth reporting."""
+    """The prefixes of paths that are not worth reporting."""
     watched: Sequence[str] = ()
-    """Exceptions to `ignored`."""
+    """The prefixes of paths that are reported even if `ignored` covers them."""
     writable: Sequence[str] = ()
-    """If there are any, the programs can write nowhere else."""
+    """The prefixes of the only paths that the programs may write. If empty, they may write any."""
     groups: dict[str, Recording] = field(default_factory=dict)
-    """By process group. The key is empty for that of the programs themselves."""
+    """What each process group read and wrote. The key is empty for a program's own group."""
     denied: list[str] = field(default_factory=list)
+    """The paths that the programs tried to write outside `writable`."""
     has_unseen_writes: bool = False
     """Whether a program ran under Wine, whose server opens files for it, outside the trace."""
 
@@ -44,7 +45,7 @@ _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 @contextmanager
 def tracing(trace: Trace | None) -> Iterator[None]:
-    """`process.run` traces what the block runs. `None` turns that off for the block."""
+    """Makes `process.run` trace the block's programs into `trace`. `None` turns tracing off."""
     token = _current.set(trace)
     try:
         yield
@@ -54,7 +55,11 @@ def tracing(trace: Trace | None) -> Iterator[None]:
 
 @contextmanager
 def wrapped(command: list[str]) -> Iterator[list[str]]:
-    """Yields the command to run in place of `command`, and takes in the report afterwards."""
+    """Yields the command to run in place of `command`, and then adds its report to the trace.
+
+    If tracing was asked for and this machine has no tracer, it yields `command` itself and marks
+    the current recording as incomplete.
+    """
     trace = _current.get()
     if trace is None or trace.tracer is None:
         reads.replay({}, is_complete=trace is None)
@@ -72,12 +77,14 @@ def wrapped(command: list[str]) -> Iterator[list[str]]:
 
 
 def _take_in(trace: Trace, report: str) -> None:
+    """Parses the tracer's report into `trace`. A truncated one makes the recording incomplete."""
     *lines, ending = report.split("\0")
     reads.replay({}, is_complete=ending == "end")
     watched = tuple(trace.watched)
     for line in dict.fromkeys(lines):
         group, _, path = line[1:].partition(" ")
-        # Elsewhere a folder may be a link, and then `..` does not undo it.
+        # Outside the watched folders, a folder before `..` may be a link, so the path has to be
+        # resolved and not just normalized.
         if "/." in path or "//" in path:
             plain = os.path.normpath(path)
             is_safe = ".." not in path or (path.startswith(watched) and plain.startswith(watched))
@@ -97,7 +104,11 @@ def _take_in(trace: Trace, report: str) -> None:
 
 
 def _with_wines_reads(recording: Recording) -> Iterator[Read]:
-    """A Windows program looks at each file before it has the server open it."""
+    """Yields a recording's reads, corrected for the files that Wine's server opened unseen.
+
+    A Windows program looks at each file before it has the server open it, so every file that it
+    found present counts as read. The files of Wine's own session are left out.
+    """
     for kind, path in recording.reads:
         if not _WINE_SESSION.search(path):
             yield "file" if kind == "present" and os.path.isfile(path) else kind, path

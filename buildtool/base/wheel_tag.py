@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class WheelTag:
+    """The platform, Python and ABI tags of one wheel. The defaults suit any Python 3."""
+
     platforms: tuple[str, ...]
     python: str = "py3"
     abi: str = "none"
 
     def __str__(self) -> str:
-        """The compressed form, as a wheel's file name has it."""
+        """Returns the compressed form that a wheel's file name has."""
         return f"{self.python}-{self.abi}-{'.'.join(sorted(self.platforms))}"
 
     @property
