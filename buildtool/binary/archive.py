@@ -1,4 +1,4 @@
-"""`ar` archives, in the GNU, BSD and Microsoft variants: static libraries and import libraries."""
+"""Reads `ar` archives (static and import libraries) in the GNU, BSD and Microsoft variants."""
 
 import struct
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _HEADER = struct.Struct("16s32x10s2s")
 
 
 def is_archive(path: Path) -> bool:
+    """Returns whether the file starts like an `ar` archive. An unreadable file does not."""
     try:
         with path.open("rb") as file:
             return file.read(len(MAGIC)) == MAGIC

@@ -1,4 +1,4 @@
-"""COFF object files, which pefile does not read."""
+"""Reads COFF object files, which pefile does not."""
 
 import struct
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ _CONTAINS_CODE, _COMDAT, _NO_DUPLICATES = 0x20, 0x1000, 1
 
 
 class CoffSection(NamedTuple):
+    """A section of an object, with the offset of its content in the file."""
+
     name: bytes
     offset: int
     content: memoryview
@@ -19,16 +21,18 @@ class CoffSection(NamedTuple):
 
 
 class CoffSymbol(NamedTuple):
+    """An external symbol that an object defines."""
+
     name: str
     section: CoffSection | None
-    """`None` for a common symbol, which has only a size."""
+    """The section that defines it, or `None` for a common symbol, which has only a size."""
     is_weak: bool
-    """Whether the linker keeps one of several definitions, as of an inline function."""
+    """Whether the linker keeps one of several definitions, as it does for an inline function."""
 
 
 @dataclass(frozen=True)
 class CoffObject:
-    """Only the external symbols are listed."""
+    """An object's sections and its external symbols."""
 
     sections: list[CoffSection]
     defined: dict[str, CoffSymbol]
@@ -37,22 +41,26 @@ class CoffObject:
     """Each weak external, with the symbol that it stands for if nothing else defines it."""
 
     def section(self, name: bytes) -> CoffSection:
-        """Raises `KeyError` if the object has no such section."""
+        """Returns the section with this name. Raises `KeyError` if there is none."""
         return {section.name: section for section in self.sections}[name]
 
 
 def is_object(data: bytes) -> bool:
+    """Returns whether the data starts like a COFF object: for x64, for ARM64, or a "bigobj"."""
     return data.startswith((*MACHINES, _BIG_OBJECT))
 
 
 def c_string(data: bytes, start: int = 0) -> str:
-    """Raises `ValueError` if it has no end within a symbol's greatest length."""
+    """Returns the NUL-terminated string at `start`.
+
+    Raises `ValueError` if it does not end within 1 MiB, which is the limit for a symbol's name.
+    """
     end = data.index(b"\0", start, start + (1 << 20))
     return data[start:end].decode(errors="surrogateescape")
 
 
 def read_object(data: bytes) -> CoffObject:
-    """Raises `struct.error`, `ValueError` or `IndexError` for a damaged object."""
+    """Parses an object. Raises `struct.error`, `ValueError` or `IndexError` if it is damaged."""
     if data.startswith(_BIG_OBJECT):
         section_count, table, count = struct.unpack_from("<3I", data, 44)
         first_section, record = 56, struct.Struct("<8sIi2xBB")

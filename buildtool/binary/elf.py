@@ -1,4 +1,4 @@
-"""ELF, read as the dynamic loader does: through the dynamic segment.
+"""Reads an ELF file as the dynamic loader does, through its dynamic segment.
 
 pyelftools parses the records. The symbols are unpacked in bulk, which is a hundred times faster.
 """
@@ -24,7 +24,7 @@ from buildtool.binary.source import (
     within_limit,
 )
 
-# By machine, word size and whether it is little-endian.
+# The key is the machine, the word size, and whether the file is little-endian.
 _ARCHITECTURES = {
     ("EM_X86_64", 64, True): "x86_64",
     ("EM_AARCH64", 64, True): "aarch64",
@@ -48,6 +48,7 @@ _VER_FLG_BASE, _VER_FLG_WEAK, _VERSYM_HIDDEN = 1, 2, 0x8000
 
 
 def read(path: Path, source: Source) -> BinaryFile:
+    """Describes an ELF file. Raises `Malformed` if it is damaged."""
     try:
         return _Elf(source).describe(path)
     except ConstructError as cause:
@@ -106,7 +107,10 @@ class _Elf(ElfImage):
         return "executable" if is_old_pie else "library"
 
     def _chain(self, record: Any, offset: int, link: str) -> Iterator[tuple[int, Any]]:
-        """The records of a version table, each of which says how far on the next one is."""
+        """Yields the offset and the content of each record of a version table.
+
+        The field that `link` names holds the distance from a record to the next one.
+        """
         for _ in range(MAX_RECORDS):
             (entry,) = self.records(record, offset, 1, "a version table")
             yield offset, entry
@@ -125,7 +129,7 @@ class _Elf(ElfImage):
                 yield entry.vd_ndx, (None, strings.at(name.vda_name))
 
     def _needed_versions(self, strings: Strings) -> Iterator[tuple[int, str, str, bool]]:
-        """Index, library, version, and whether it may be absent."""
+        """Yields the index, library and name of each needed version, and whether it is optional."""
         if "DT_VERNEED" not in self.tags:
             return
         structs, count = self.structs, 0
@@ -143,7 +147,10 @@ class _Elf(ElfImage):
         ]
 
     def _symbol_count(self) -> int:
-        """No field holds it: it follows from a section header or from a hash table."""
+        """Returns the number of dynamic symbols.
+
+        No field holds that number, so it is worked out from a section header or from a hash table.
+        """
         for section in self.sections:
             if section.sh_type == "SHT_DYNSYM":
                 return int(section.sh_size // self.structs.Elf_Sym.sizeof())
@@ -199,6 +206,10 @@ class _Elf(ElfImage):
 
 
 def _alignment(segment: Any) -> int:
-    """What it declares, unless its address and its place in the file agree less than that."""
+    """Returns the largest page size that a segment can be mapped with.
+
+    That is the alignment that it declares, or less if its address and its offset in the file don't
+    agree modulo that alignment.
+    """
     bits = int(segment.p_align or 1) | abs(int(segment.p_vaddr - segment.p_offset))
     return bits & -bits

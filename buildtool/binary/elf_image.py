@@ -1,4 +1,4 @@
-"""An ELF file's headers, as the dynamic loader sees them. pyelftools parses the records."""
+"""Reads an ELF file's headers as the dynamic loader sees them. pyelftools parses the records."""
 
 import functools
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ def _structs(is_little: bool, bits: int) -> Any:
 
 
 class ElfImage:
+    """An ELF file's header, segments and dynamic tags, with access to the tables they locate."""
+
     def __init__(self, source: Source) -> None:
         word_size, byte_order = source.read(4, 2, "the header")
         if word_size not in (1, 2) or byte_order not in (1, 2):
@@ -37,11 +39,12 @@ class ElfImage:
         self.tags = dict(self.dynamic)
 
     def segments(self, kind: str) -> list[Any]:
+        """Returns the program headers of one type, such as "PT_LOAD"."""
         return [segment for segment in self._segments if segment.p_type == kind]
 
     @functools.cached_property
     def sections(self) -> list[Any]:
-        """Empty if they were stripped or are unusable, which the loader doesn't mind."""
+        """The section headers. Empty if they are stripped or unusable, which the loader allows."""
         offset, count = self.header.e_shoff, self.header.e_shnum
         try:
             return self.records(self.structs.Elf_Shdr, offset, count if offset else 0, "sections")
@@ -49,16 +52,18 @@ class ElfImage:
             return []
 
     def records(self, record: Any, offset: int, count: int, what: str) -> list[Any]:
+        """Parses `count` consecutive records at `offset`. `what` names them in errors."""
         size = record.sizeof()
         within_limit(count, MAX_RECORDS, f"entries in {what}")
         data = self.source.read(offset, size * count, what)
         return [record.parse(data[start : start + size]) for start in range(0, len(data), size)]
 
     def offset(self, tag: str) -> int:
-        """Where the file holds the table that a tag of the dynamic segment points to."""
+        """Returns the file offset of the table that a tag of the dynamic segment points to."""
         return file_offset(self.spans, self.tags[tag], tag)
 
     def table(self, tag: str, size: int) -> bytes:
+        """Returns `size` bytes of the table that a tag points to, or none if the tag is absent."""
         return self.source.read(self.offset(tag), size, tag) if tag in self.tags else b""
 
     def _dynamic_entries(self) -> Iterator[tuple[str, int]]:

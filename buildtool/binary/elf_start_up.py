@@ -1,7 +1,7 @@
-"""What loading a 64-bit ELF file does to the process: the TLS it claims and the code it runs.
+"""Finds what loading a 64-bit ELF file does: the TLS that it claims and the code that it runs.
 
-Both follow from relocations. A large library has a million relative ones, which linkers sort and
-put first, so those are searched by bisection and only the rest is read.
+Both follow from its relocations. A large library has a million relative relocations, which linkers
+sort and put first. Those are searched by bisection, and only the others are read in full.
 """
 
 import bisect
@@ -21,7 +21,8 @@ from buildtool.binary.source import (
     find_span,
 )
 
-# The relocation that gives a variable's offset from the thread pointer, which must then be fixed.
+# For each machine, the type of relocation that gives a variable's offset from the thread pointer. A
+# variable that has one needs a fixed offset, and so static TLS.
 _THREAD_OFFSETS = {
     "EM_X86_64": 18,
     "EM_AARCH64": 1030,
@@ -35,11 +36,14 @@ _READ_AT_ONCE = 1 << 14
 
 
 class StartUp(NamedTuple):
+    """A file's thread-local storage, and the first machine code of each of its constructors."""
+
     thread_storage: ThreadStorage = ThreadStorage()
     constructors: tuple[bytes, ...] = ()
 
 
 def read_start_up(image: ElfImage, strings: Strings) -> StartUp:
+    """Reads a file's thread-local storage and constructors. Both are empty for a 32-bit file."""
     if image.bits != 64:
         return StartUp()
     count = image.tags.get("DT_RELASZ", 0) // _RELOCATION_BYTES if "DT_RELA" in image.tags else 0
@@ -71,7 +75,7 @@ def read_start_up(image: ElfImage, strings: Strings) -> StartUp:
 
 
 def _rows(image: ElfImage, first: int, end: int) -> Iterator[tuple[int, int, int]]:
-    """The address, the type and symbol, and the addend of each relocation in a range."""
+    """Yields the address, info (type and symbol) and addend of each relocation in a range."""
     for start in range(first, end, _READ_AT_ONCE):
         size = min(_READ_AT_ONCE, end - start) * _RELOCATION_BYTES
         offset = image.offset("DT_RELA") + start * _RELOCATION_BYTES
@@ -80,7 +84,7 @@ def _rows(image: ElfImage, first: int, end: int) -> Iterator[tuple[int, int, int
 
 
 def _symbol(image: ElfImage, index: int) -> tuple[int, ...]:
-    """The offset of a dynamic symbol's name, its section, and its value."""
+    """Returns the offset of a dynamic symbol's name, the symbol's section, and its value."""
     if not index or "DT_SYMTAB" not in image.tags:
         return 0, 0, 0
     offset = image.offset("DT_SYMTAB") + index * _SYMBOL_BYTES
@@ -88,7 +92,7 @@ def _symbol(image: ElfImage, index: int) -> tuple[int, ...]:
 
 
 def _constructor_slots(image: ElfImage) -> dict[int, int]:
-    """The address of each pointer to a constructor, with its value before relocation."""
+    """Maps the address of each pointer to a constructor to its value before relocation."""
     tables = [(image.tags.get("DT_INIT_ARRAY", 0), image.tags.get("DT_INIT_ARRAYSZ", 0))]
     # Older toolchains, such as those of the first manylinux images, list them in `.ctors`.
     with suppress(Malformed, IndexError):

@@ -23,12 +23,14 @@ _ZSTANDARD = 0x8000
 
 
 class FatbinImage(NamedTuple):
+    """The PTX or machine code that a fat binary holds for one GPU architecture."""
+
     architecture: str
     """Such as "80" or "90a"."""
     ptx_version: tuple[int, int] | None
     """`None` for machine code."""
     is_zstandard: bool
-    """Whether it is compressed in the way that drivers learnt with CUDA 12.4."""
+    """Whether it is compressed with Zstandard, which drivers support from CUDA 12.4 on."""
 
 
 def containers(content: Content) -> Iterator[bytes]:
@@ -43,6 +45,7 @@ def containers(content: Content) -> Iterator[bytes]:
 
 
 def images(container: bytes) -> Iterator[FatbinImage]:
+    """Yields a description of each PTX or machine-code image in one fat binary."""
     position = _HEADER.size
     while position + _ENTRY.size <= len(container):
         kind, header, payload, minor, major, gpu, flags = _ENTRY.unpack_from(container, position)

@@ -7,12 +7,13 @@ from buildtool.base.platforms import BinaryFormat
 HEAD_BYTES = 4096
 _THIN_MACHO = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xfe\xed\xfa\xce", b"\xfe\xed\xfa\xcf")
 _UNIVERSAL_MACHO = (b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
-# Java classes share the universal magic, and have their version where it has its slice count.
+# A Java class has the same magic number as a universal Mach-O file, and has its version in place of
+# the count of architectures.
 _FIRST_JAVA_VERSION = 45
 
 
 def sniff(head: bytes) -> BinaryFormat | None:
-    """The format of a file that starts with these `HEAD_BYTES` bytes."""
+    """Returns the format that a file's first `HEAD_BYTES` bytes show, or `None` if unknown."""
     magic = head[:4]
     if magic == b"\x7fELF":
         return "elf"
@@ -28,7 +29,7 @@ def sniff(head: bytes) -> BinaryFormat | None:
 
 
 def format_of(path: Path) -> BinaryFormat | None:
-    """`None` for any other file, or one that can't be read."""
+    """Returns a file's binary format, or `None` if it has none of the three or can't be read."""
     try:
         with path.open("rb") as file:
             return sniff(file.read(HEAD_BYTES))
@@ -37,5 +38,5 @@ def format_of(path: Path) -> BinaryFormat | None:
 
 
 def is_bitcode(data: bytes) -> bool:
-    """Whether these are the first bytes of LLVM bitcode, which `-flto` writes for an object."""
+    """Returns whether the data starts like LLVM bitcode, which `-flto` writes for an object."""
     return data.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))

@@ -1,4 +1,7 @@
-"""Mach-O, with macholib's records. Its `MachO` class would read every section into memory."""
+"""Reads Mach-O files with macholib's records.
+
+macholib's own `MachO` class is not used, because it would read every section into memory.
+"""
 
 import struct
 from collections.abc import Iterator
@@ -42,6 +45,10 @@ _COMMAND_HEADER = 8
 
 
 def read(path: Path, source: Source, arch: str | None) -> BinaryFile:
+    """Describes a Mach-O file. Raises `Malformed` if it is damaged.
+
+    From a universal file it reads the part for `arch`, or the first part if there is none for it.
+    """
     part = _pick_part(source, arch)
     if part.read(0, 8, "the header") == b"!<arch>\n":  # A universal static library.
         return BinaryFile(path, "macho", "unknown", "other")
@@ -49,6 +56,7 @@ def read(path: Path, source: Source, arch: str | None) -> BinaryFile:
 
 
 def c_name(symbol: str) -> str:
+    """Returns a symbol's name as C spells it, without Mach-O's leading underscore."""
     return symbol.removeprefix("_")
 
 
@@ -123,7 +131,7 @@ class _MachO:
         )
 
     def _records(self, *kinds: int) -> list[tuple[Any, bytes]]:
-        """Each command of these kinds, parsed, with its bytes."""
+        """Returns each load command of these kinds, both parsed and as bytes."""
         return [
             (_parse(mach_o.LC_REGISTRY[kind], data, _COMMAND_HEADER, self.order), data)
             for kind, data in self.commands
@@ -131,7 +139,7 @@ class _MachO:
         ]
 
     def _names(self, *kinds: int) -> tuple[str, ...]:
-        """The text of commands whose first field says where in them it starts."""
+        """Returns the string of each load command of these kinds. Its first field locates it."""
         return tuple(
             decode(data[struct.unpack_from(f"{self.order}8xI", data)[0] :].partition(b"\0")[0])
             for kind, data in self.commands
@@ -145,7 +153,10 @@ class _MachO:
         return f"{versions[0] >> 16}.{versions[0] >> 8 & 0xFF}" if versions else None
 
     def _sections(self, segments: list[tuple[Any, bytes]]) -> Iterator[tuple[int, Span]]:
-        """Each section's flags and span. Addresses are relative to the header, as exports are."""
+        """Yields each section's flags and span.
+
+        Addresses are relative to the header, as those of exports are.
+        """
         record = mach_o.section_64 if self.is_wide else mach_o.section
         base = next((s.vmaddr for s, _ in segments if s.filesize and not s.fileoff), 0)
         for segment, data in segments:
@@ -194,7 +205,10 @@ class _MachO:
 
 
 def _name_at(names: Source, start: int) -> str:
-    """One at a time, as the names of local symbols can be most of an unstripped library."""
+    """Reads one name from the string table.
+
+    The table is not read whole, because local symbols' names can be most of an unstripped library.
+    """
     for size in (256, 1 << 16):
         data = names.read(start, min(size, names.size - start), "a name")
         if b"\0" in data:
@@ -203,7 +217,7 @@ def _name_at(names: Source, start: int) -> str:
 
 
 def _walk_trie(trie: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Each name with its flags and address.
+    """Yields the name, the flags and the address of each symbol in the export trie.
 
     A node holds the size of its own entry, that entry, a count of children, and for each child
     the next part of the name and the child's offset.

@@ -15,13 +15,15 @@ FORMAT_NAMES: dict[BinaryFormat, str] = {"elf": "ELF", "pe": "PE", "macho": "Mac
 
 
 class BinaryError(UsageError):
-    """The file is no binary, is damaged, or is beyond a limit."""
+    """A file is not a binary, can't be read, is damaged, or exceeds one of the reader's limits."""
 
 
 # Symbols are tuples because a library can have hundreds of thousands.
 class Export(NamedTuple):
+    """A symbol that a binary provides to others."""
+
     name: str
-    """As C spells it, so without Mach-O's underscore. Empty if it has only an ordinal."""
+    """The name as C spells it, without Mach-O's underscore. Empty if there is only an ordinal."""
     kind: SymbolKind = "function"
     version: str | None = None
     is_default: bool = True
@@ -32,13 +34,15 @@ class Export(NamedTuple):
 
 
 class Import(NamedTuple):
+    """A symbol that a binary takes from another."""
+
     name: str
     """Empty if it is imported by ordinal."""
     library: str | None = None
     """The entry of `needed` that it is bound to. `None` means any library in the process."""
     version: str | None = None
     is_weak: bool = False
-    """Whether the file loads without it."""
+    """Whether the file still loads if the symbol is missing."""
     ordinal: int | None = None
 
 
@@ -48,29 +52,34 @@ class ThreadStorage(NamedTuple):
     size: int = 0
     alignment: int = 1
     is_static: bool = False
-    """Whether it reaches one of its own with the initial-exec model, which fixes them all."""
+    """Whether the file reaches one of its own variables with the initial-exec model.
+
+    That puts all of them into static TLS.
+    """
     static_imports: tuple[str, ...] = ()
-    """The variables of other files that it reaches in that way."""
+    """The variables of other files that it reaches with the initial-exec model."""
 
 
 @dataclass(frozen=True)
 class BinaryFile:
+    """A binary's name, dependencies, symbols and requirements, independent of its format."""
+
     path: Path
     format: BinaryFormat
     arch: str
-    """As in the platform files: `x86_64`, `aarch64`, `ppc64le`."""
+    """The architecture as platform files spell it, such as `x86_64`, `aarch64` or `ppc64le`."""
     kind: FileKind
-    """`other` is what no loader opens, such as an object file."""
+    """`other` means a file that no loader opens, such as an object file."""
     soname: str | None = None
     """The name that dependants record: ELF's soname, the DLL's name, Mach-O's install name."""
     needed: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
-    """Those of `needed` that it loads without: delay-loaded DLLs, weakly linked dylibs."""
+    """The entries of `needed` that may be missing at load: delay-loaded DLLs and weak dylibs."""
     reexported: tuple[str, ...] = ()
-    """Those of `needed` whose exports count as its own (Mach-O)."""
+    """The entries of `needed` whose exports count as this file's own (Mach-O)."""
     run_paths: tuple[str, ...] = ()
     inherits_run_paths: bool = False
-    """Whether `run_paths` also serve its dependencies' searches, as all but DT_RUNPATH do."""
+    """Whether its dependencies search `run_paths` too, as with all but ELF's DT_RUNPATH."""
     exports: tuple[Export, ...] = ()
     imports: tuple[Import, ...] = ()
     needed_versions: tuple[tuple[str, str], ...] = ()
@@ -89,13 +98,14 @@ class BinaryFile:
 
 
 class Patch(NamedTuple):
-    """Bytes that replace as many others in a file."""
+    """An edit that overwrites the bytes at an offset, and so keeps the file's size."""
 
     offset: int
     content: bytes
 
 
 def patched(data: bytes, patches: Iterable[Patch]) -> bytes:
+    """Returns a copy of `data` with the patches applied."""
     changed = bytearray(data)
     for offset, content in patches:
         changed[offset : offset + len(content)] = content

@@ -1,4 +1,4 @@
-"""The symbols that object files and static libraries offer for export, and how to hide them."""
+"""Finds the symbols that objects and static libraries could export, and how to hide them."""
 
 import io
 import re
@@ -26,6 +26,8 @@ _NOT_EXPORTABLE = (
 
 @dataclass(frozen=True)
 class Offered:
+    """A symbol that an object defines, and that a link could export."""
+
     name: str
     is_data: bool = False
     is_weak: bool = False
@@ -33,11 +35,15 @@ class Offered:
     is_marked: bool = False
     """Whether the source says `__declspec(dllexport)`."""
     hiding: Patch | None = None
-    """The edit that keeps the linker from exporting it, if an export list is not enough."""
+    """A patch that keeps the linker from exporting it, where an export list is not enough."""
 
 
 def offered_symbols(path: Path) -> list[Offered]:
-    """Any other kind of file, such as a linker script or a shared library, offers nothing."""
+    """Returns the symbols that an object file or a static library could export.
+
+    Any other kind of file, such as a linker script or a shared library, offers none. A damaged file
+    raises `CompileError`.
+    """
     try:
         return [
             replace(each, hiding=each.hiding and Patch(start + each.hiding[0], each.hiding[1]))
@@ -51,7 +57,7 @@ def offered_symbols(path: Path) -> list[Offered]:
 
 
 def archive_objects(path: Path) -> list[bytes]:
-    """The content of each object file in a static library."""
+    """Returns the content of each object file in a static library, bitcode included."""
     tests = (is_bitcode, *(is_of_format for is_of_format, _ in _READERS))
     try:
         contents = (content for _, content in archive.members(path.read_bytes()))

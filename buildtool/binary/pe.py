@@ -1,7 +1,7 @@
-"""PE. pefile parses the headers.
+"""Reads PE files, which are Windows DLLs and programs.
 
-The export and import tables are walked here, because pefile is made for malware: it silently
-drops names that it finds odd, and all past the first few thousand.
+pefile parses the headers. The export and import tables are walked here, because pefile is made for
+analysing malware: it silently drops names that it finds odd, and all past the first few thousand.
 """
 
 import itertools
@@ -37,6 +37,7 @@ _POINTERS_SEARCHED = 1 << 13
 
 
 def read(path: Path, source: Source) -> BinaryFile:
+    """Describes a PE file. Raises `Malformed` if it is damaged."""
     with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as view:
         try:
             headers = pefile.PE(data=view, fast_load=True)
@@ -61,7 +62,7 @@ class _Pe:
         arch = _ARCHITECTURES.get(header.Machine, f"machine {header.Machine:#x}")
         if self._is_bytecode():
             return BinaryFile(path, "pe", arch, "other")
-        # Each descriptor reduced to the addresses of its DLL's name and of its list of symbols.
+        # From each descriptor, keep the addresses of its DLL's name and of its list of symbols.
         eager = [(d[3], d[0] or d[4]) for d in self._descriptors(_IMPORTS, 5, name_field=3)]
         delayed = [(d[1], d[4]) for d in self._descriptors(_DELAY_IMPORTS, 8, name_field=1)]
         required = [self._text(name) for name, _ in eager]
@@ -86,9 +87,10 @@ class _Pe:
         )
 
     def _constructors(self) -> Iterator[int]:
-        """MinGW's list of constructors, to which no header points.
+        """Yields the addresses in MinGW's list of constructors.
 
-        Linkers put it near the end of `.text` or `.rdata`, between a pointer of -1 and one of 0.
+        No header points to that list, so it has to be searched for. Linkers put it near the end of
+        `.text` or `.rdata`, between a pointer of -1 and one of 0.
         """
         base = self.headers.OPTIONAL_HEADER.ImageBase
         sections = {s.Name.rstrip(b"\0"): s for s in self.headers.sections}
@@ -106,7 +108,10 @@ class _Pe:
                     is_in_list = pointer == -1
 
     def _is_bytecode(self) -> bool:
-        """A .NET assembly without machine code runs anywhere, whatever its header says."""
+        """Returns whether this is a .NET assembly without machine code.
+
+        Such a file runs on any architecture, whatever its header says.
+        """
         start, _ = self._directory(_DOTNET)
         return bool(start and self._unpack("<16xI", start, "the .NET header")[0] & _IL_ONLY)
 

@@ -19,7 +19,11 @@ _READERS: Mapping[BinaryFormat, Callable[[Path, Source, str | None], BinaryFile]
 
 
 def read_binary(path: Path, arch: str | None = None) -> BinaryFile:
-    """`arch` picks from a universal Mach-O file; failing that, its first part is read."""
+    """Describes an ELF, PE or Mach-O file. Raises `BinaryError` for any other or a damaged one.
+
+    From a universal Mach-O file it reads the part for `arch`, or the first part if there is none
+    for it.
+    """
     try:
         with path.open("rb") as file:
             found = sniff(file.read(HEAD_BYTES))

@@ -25,17 +25,23 @@ _VERSION_HASH_OFFSET = 8
 
 @dataclass(frozen=True)
 class LibraryNames:
+    """The names and run paths that a binary should have inside a wheel."""
+
     own_name: str | None
+    """Its new soname or install name, or `None` to keep the present one."""
     needed: Mapping[str, str]
-    """For each name that it asks for, the file of the wheel that answers to it."""
+    """For each library name that it asks for, the name of that library's file in the wheel."""
     folder: str = "."
-    """The way from its own folder to those files."""
+    """The relative path from its own folder to the folder of those files."""
     run_paths: tuple[str, ...] = ()
-    """Those of its run paths that it keeps."""
+    """The existing run paths to keep. All others are removed."""
 
 
 def rename_libraries(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
-    """Changes `file`, which is a copy of `binary`."""
+    """Rewrites the library names and run paths in `file`, which is a copy of `binary`.
+
+    Raises `AuditError` if the file can't be patched.
+    """
     rewrite, advice = {
         "elf": (_rewrite_elf, "keep its section headers"),
         "pe": (_rewrite_pe, "strip it, since nothing may follow its last section"),
@@ -82,7 +88,7 @@ def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> Non
     for header in image.headers:
         kept = []
         for command, fields, data in header.commands:
-            # Every name of the wheel's own now says where its file is.
+            # The wheel's libraries are now named by their paths, so they need no run path.
             if command.cmd == mach_o.LC_RPATH and data.rstrip(b"\0") not in staying:
                 header.sizediff -= command.cmdsize
                 continue
@@ -104,7 +110,7 @@ def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> Non
 
 
 def rename_version(file: Path, old: str, new: str) -> None:
-    """Gives a symbol version that an ELF file defines another name of the same length, in place."""
+    """Renames a symbol version that an ELF file defines, in place. The length must not change."""
     data = file.read_bytes()
     elf = ELFFile(io.BytesIO(data))
     section = elf.get_section_by_name(".gnu.version_d")

@@ -14,11 +14,11 @@ _MAX_TEXT_PER_BYTE = 64
 
 
 class Malformed(Exception):
-    """Completes the sentence "the file is damaged: ..."."""
+    """A binary is damaged. The message completes the sentence "the file is damaged: ..."."""
 
 
 class Span(NamedTuple):
-    """A run of addresses, and where the file holds it."""
+    """A range of addresses, with the file offset at which its content starts."""
 
     address: int
     size: int
@@ -26,16 +26,21 @@ class Span(NamedTuple):
 
 
 class Source:
-    """A file, or one architecture's part of a universal file."""
+    """Reads from a file, or from one architecture's part of a universal file, within its bounds.
+
+    Each method takes `what`, which names the data in the `Malformed` error for a bad range.
+    """
 
     def __init__(self, file: BinaryIO, size: int, start: int = 0) -> None:
         self.file, self.size, self._start = file, size, start
 
     def require(self, offset: int, size: int, what: str) -> None:
+        """Raises `Malformed` unless the range lies within the file."""
         if offset < 0 or size < 0 or (size and offset + size > self.size):
             raise Malformed(f"{what} lies beyond its end; it may be truncated")
 
     def read(self, offset: int, size: int, what: str) -> bytes:
+        """Returns the bytes of a range, which may be no larger than `MAX_TABLE_BYTES`."""
         self.require(offset, size, what)
         if size > MAX_TABLE_BYTES:
             raise Malformed(f"{what} is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB")
@@ -45,9 +50,11 @@ class Source:
         return self.file.read(size)
 
     def unpack(self, layout: str, offset: int, what: str) -> tuple[Any, ...]:
+        """Returns the fields of the `struct` layout at `offset`."""
         return struct.unpack(layout, self.read(offset, struct.calcsize(layout), what))
 
     def part(self, offset: int, size: int, what: str) -> "Source":
+        """Returns a `Source` for a range, whose offsets count from the start of that range."""
         self.require(offset, size, what)
         return Source(self.file, size, self._start + offset)
 
@@ -60,6 +67,11 @@ class Strings:
         self._allowance = _MAX_TEXT_PER_BYTE * len(table) + (1 << 16)
 
     def at(self, offset: int) -> str:
+        """Returns the name at `offset`.
+
+        Raises `Malformed` if the name has no end, or if the table has given far more text than it
+        holds.
+        """
         end = self._table.find(b"\0", offset)
         self._allowance -= end - offset
         if end < 0 or self._allowance < 0:
@@ -68,16 +80,19 @@ class Strings:
 
 
 def decode(name: bytes) -> str:
+    """Decodes a name as UTF-8, with backslash escapes for invalid bytes."""
     return name.decode(errors="backslashreplace")
 
 
 def within_limit(count: int, limit: int, what: str) -> int:
+    """Returns `count`, or raises `Malformed` if it exceeds `limit`."""
     if count > limit:
         raise Malformed(f"it claims {count:,} {what}, and the limit is {limit:,}")
     return count
 
 
 def find_span(spans: Sequence[Span], address: int) -> Span | None:
+    """Returns the first span that contains the address, if any does."""
     for span in spans:
         if 0 <= address - span.address < span.size:
             return span
@@ -85,7 +100,10 @@ def find_span(spans: Sequence[Span], address: int) -> Span | None:
 
 
 def code_at(source: Source, spans: Sequence[Span], addresses: Iterable[int]) -> tuple[bytes, ...]:
-    """The first bytes of the function at each address. Zero, and any unmapped one, is skipped."""
+    """Returns the first bytes of the function at each address, in the order of the addresses.
+
+    Zero is skipped, and so is any address outside the spans.
+    """
     found = []
     for address in sorted(set(addresses) - {0})[:MAX_CONSTRUCTORS]:
         if span := find_span(spans, address):
@@ -96,6 +114,7 @@ def code_at(source: Source, spans: Sequence[Span], addresses: Iterable[int]) -> 
 
 
 def file_offset(spans: Sequence[Span], address: int, what: str) -> int:
+    """Converts an address to a file offset. Raises `Malformed` if no span contains it."""
     span = find_span(spans, address)
     if span is None:
         raise Malformed(f"{what} is at an address that the file does not hold")
