@@ -17,7 +17,10 @@ _TOOLCHAINS: Mapping[ToolchainName, Callable[[Platform, str | None], Toolchain]]
 
 
 def create(name: ToolchainName, platform: Platform, launcher: str | None = None) -> Toolchain:
-    """`launcher` is a program such as ccache, which goes before each compile command."""
+    """Returns the named toolchain for a platform.
+
+    `launcher` is a program such as ccache, which goes before each compile command.
+    """
     program = launcher and shutil.which(launcher)
     if launcher and not program:
         raise UsageError(
@@ -28,5 +31,5 @@ def create(name: ToolchainName, platform: Platform, launcher: str | None = None)
 
 
 def embedded(platform: Platform) -> Toolchain:
-    """The toolchain that every installation has, for code that buildtool itself brings."""
+    """Returns zig's toolchain, which every installation has, for compiling buildtool's own code."""
     return ZigToolchain(platform)

@@ -1,4 +1,4 @@
-"""The one way from flags to a compiler's command, for recipes and for every build system."""
+"""Turns parsed flags into a compiler's command, for recipes and for every build system alike."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,26 +9,34 @@ Words = tuple[str, ...]
 
 
 class Compiler(NamedTuple):
-    """Plain data, so that it can be written into the programs that a build system calls."""
+    """A compiler's program, with the flags to add and to replace on each of its commands.
+
+    It is plain data, so that it can be written into the shims that a build system calls.
+    """
 
     program: Words
     defaults: Words = ()
-    """These go first, so that any later flag overrides them."""
+    """Flags that go first, so that any later flag overrides them."""
     final: Words = ()
-    """These go last: the target's own header folders, and what no project may turn off."""
+    """Flags that go last: the target's own header folders, and those no project may turn off."""
     replacements: tuple[tuple[str, Words], ...] = ()
-    """The start of a flag, with what this compiler takes for it. `{}` is the rest of the flag.
+    """Pairs of a flag's prefix and the words that this compiler takes in place of that flag.
 
-    A start that ends in a space matches only the whole flag.
+    The first match counts, and `{}` in the words stands for the rest of the flag. A prefix that
+    ends in a space matches only the whole flag.
     """
     in_iso_c: Words = ()
-    """Further defaults for a standard such as `c11`, as opposed to `gnu11`."""
+    """Further defaults that apply under an ISO C standard such as `c11`, but not `gnu11`."""
 
     def command(self, arguments: Iterable[Argument]) -> tuple[Words, list[str]]:
-        """Returns the program, and its arguments."""
+        """Returns the program, and the words to pass to it for these arguments.
+
+        Flags such as `-march=native` are left out.
+        """
         kept = [each for each in arguments if not is_native(each)]
         defined = {f"-D{each.value.partition('=')[0]}" for each in kept if each.option == "-D"}
-        # A second definition would be a warning, which a project may have made an error.
+        # Drop the default for a macro that the arguments define. A second definition would cause a
+        # warning, which a project may have made an error.
         words = [word for word in self.defaults if word.partition("=")[0] not in defined]
         standard = value_of(kept, "-std=") or "gnu"
         words += self.in_iso_c if "gnu" not in standard and "++" not in standard else ()

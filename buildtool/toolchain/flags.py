@@ -1,6 +1,7 @@
-"""The one parser of compiler and linker flags, which are in gcc's syntax wherever they come from.
+"""Parses compiler and linker flags, which are in gcc's syntax wherever they come from.
 
-An option and its value stay together, and each option has one name however it was spelt.
+An option and its value stay together in one `Argument`, and each option has one name however it was
+spelt.
 """
 
 # Long lists of names read best as text.
@@ -19,7 +20,7 @@ CPU_OPTIONS = ("-march=", "-mcpu=", "-mtune=")
 # Windows allows 32,767 characters, and quoting adds some.
 LONGEST_COMMAND = 24_000
 
-# The value follows in the same word or in the next.
+# These options take a value, either in the same word or in the next.
 _JOINABLE = (*HEADER_DIR_OPTIONS, "-L", "-l", "-D", "-U", "-x", "-MF", "-MT", "-MQ", "-o", "-F")
 _SEPARATE = frozenset(
     """
@@ -91,37 +92,50 @@ _NAMING_FILES = frozenset(
 
 
 class Argument(NamedTuple):
+    """One option with its value, or one input file."""
+
     option: str
-    """Empty for an input file. The linker's options are `-Wl,NAME`, without NAME's dashes."""
+    """The option's name, such as `-I` or `-std=`. It is empty for an input file.
+
+    A linker option is named `-Wl,NAME`, without NAME's own dashes.
+    """
     value: str
     words: tuple[str, ...]
-    """What the program that it is meant for takes, which may be the linker."""
+    """The words to pass on. For a linker option they are the linker's own, without `-Wl,`."""
 
     @property
     def is_for_linker(self) -> bool:
+        """Whether this is an option of the linker itself, as opposed to one of the compiler."""
         return self.option.startswith(LINKER)
 
     @property
     def is_only_for_linking(self) -> bool:
+        """Whether this option has no meaning in a compile, like `-l` or a linker option."""
         return self.is_for_linker or self.option in _ONLY_FOR_LINKING
 
     def with_value(self, value: str) -> "Argument":
+        """Returns the same option, spelt the same way, with another value."""
         *before, last = self.words
         return Argument(self.option, value, (*before, last.removesuffix(self.value) + value))
 
 
 def input_file(path: str | os.PathLike[str]) -> Argument:
+    """Returns the argument that names an input file."""
     return Argument("", os.fspath(path), (os.fspath(path),))
 
 
 def linker_option(*words: str) -> Argument:
-    """One option for the linker, whose value may hold commas."""
+    """Parses the words of one linker option. Unlike with `-Wl,`, its value may hold commas."""
     (parsed,) = parse(part for word in words for part in ("-Xlinker", word))
     return parsed
 
 
 def parse(words: Iterable[str], cwd: str = "", seen: list[str] | None = None) -> list[Argument]:
-    """Relative paths start from `cwd`. The response files that were looked for go into `seen`."""
+    """Parses a command line into arguments, and expands its response files.
+
+    Relative paths are looked up from `cwd`. The path of each response file that was looked for is
+    appended to `seen`.
+    """
     parsed, seen = [], [] if seen is None else seen
     stream = (
         (is_for_linker, inner)
@@ -137,7 +151,7 @@ def parse(words: Iterable[str], cwd: str = "", seen: list[str] | None = None) ->
 
 
 def words_of(arguments: Iterable[Argument]) -> list[str]:
-    """The command line for a compiler."""
+    """Converts arguments back to a compiler's command line, with `-Wl,` or `-Xlinker` as needed."""
     words: list[str] = []
     for argument in arguments:
         if not argument.is_for_linker:
@@ -150,22 +164,23 @@ def words_of(arguments: Iterable[Argument]) -> list[str]:
 
 
 def value_of(arguments: Iterable[Argument], option: str) -> str | None:
-    """The last value of an option, which is the one that counts."""
+    """Returns an option's last value, which is the one that counts, or `None` if it is absent."""
     values = [argument.value for argument in arguments if argument.option == option]
     return values[-1] if values else None
 
 
 def may_name_file(argument: Argument) -> bool:
+    """Returns whether this is an input, or an option whose value may be a file to read."""
     return not argument.option or argument.option in _NAMING_FILES
 
 
 def concerns_link(argument: Argument) -> bool:
-    """Whether a link needs to know that its objects were compiled with this flag."""
+    """Returns whether a link needs to know that its objects were compiled with this flag."""
     return argument.option in ("-flto", "-flto=", "-fsanitize=", "-municode")
 
 
 def machine_flags(arguments: Iterable[Argument]) -> tuple[str, ...]:
-    """The flags that may let the compiler use more instructions."""
+    """Returns the flags that may let the compiler use more CPU instructions, such as `-mavx2`."""
     words = words_of(each for each in arguments if not is_native(each))
     chosen = []
     for index, word in enumerate(words):
@@ -177,7 +192,7 @@ def machine_flags(arguments: Iterable[Argument]) -> tuple[str, ...]:
 
 
 def is_cxx(arguments: Sequence[Argument], *, by_default: bool) -> bool:
-    """Whether a command compiles C++. `by_default` is true for a compiler such as `g++`."""
+    """Returns whether a command compiles C++. `by_default` is true for a compiler like `g++`."""
     if stated := value_of(arguments, "-x"):
         return "c++" in stated
     languages = (language_of(each.value) for each in arguments if not each.option)
@@ -185,11 +200,12 @@ def is_cxx(arguments: Sequence[Argument], *, by_default: bool) -> bool:
 
 
 def is_native(argument: Argument) -> bool:
-    """Whether it asks for code that suits the build machine's own CPU."""
+    """Returns whether a flag targets the build machine's own CPU, as `-march=native` does."""
     return argument.option in CPU_OPTIONS and argument.value.startswith("native")
 
 
 def native_warning(word: str, origin: str) -> str:
+    """Returns the warning that a flag such as `-march=native`, from `origin`, was left out."""
     return (
         f"left out {word}, which {origin} asks for: the wheel has to run on other CPUs than this"
         " machine's. To require more than the platform's baseline, name a CPU in the recipe's"

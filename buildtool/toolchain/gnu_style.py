@@ -8,6 +8,8 @@ from buildtool.toolchain.flags import Argument, input_file, parse
 
 
 class GnuStyle:
+    """A mixin with the `Toolchain` methods that choose flags, for compilers with gcc's syntax."""
+
     platform: Platform
 
     def debug_flags(self, *, is_optimized: bool) -> list[str]:

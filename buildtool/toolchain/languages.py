@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 
 class Language(NamedTuple):
+    """A source language, with the suffixes of its files."""
+
     name: str
     suffixes: tuple[str, ...]
     is_cxx: bool = False
     """Whether it takes the recipe's `cxxflags`, and needs the C++ runtime."""
     has_own_compiler: bool = False
-    """Whether the toolchain's compiler does not take it."""
+    """Whether it needs a separate compiler, because the toolchain's does not take its files."""
 
 
 C = Language("C", (".c", ".i", ".m"))
@@ -22,10 +24,11 @@ RESOURCES = Language("Windows resources", (".rc",), has_own_compiler=True)
 LANGUAGES = (C, CXX, ASSEMBLY, CUDA, NASM, RESOURCES)
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc")
 UNSEEN_READS = (".incbin", ".include", "#pragma GCC pch_preprocess")
-"""The compiler reads the files that these name, and the preprocessor does not show them."""
+"""Directives that make the compiler read a file whose content the preprocessed text lacks."""
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
 def language_of(path: str | os.PathLike[str]) -> Language | None:
+    """Returns the language that a file's suffix stands for, or `None` if it is not a source."""
     return _BY_SUFFIX.get(os.path.splitext(path)[1])

@@ -20,7 +20,11 @@ _FOLDER_OPTIONS = (*HEADER_DIR_OPTIONS, "-L", "-F")
 
 
 def anchored(argument: Argument, folder: Path) -> Argument:
-    """Makes the value absolute, if it names a folder to search or a file that exists."""
+    """Returns the argument with its relative path made absolute, starting from `folder`.
+
+    This applies to a folder to search, and to a file that exists. Any other argument is returned
+    unchanged.
+    """
     path = os.path.join(folder, argument.value).replace(os.sep, "/")
     if argument.option in _FOLDER_OPTIONS and argument.value:
         return argument.with_value(Path(path).as_posix())
@@ -31,17 +35,22 @@ def anchored(argument: Argument, folder: Path) -> Argument:
 
 
 def names_cxx_library(argument: Argument) -> bool:
+    """Returns whether the argument asks for a C++ standard library, as `-lstdc++` does."""
     return argument.option == "-l" and argument.value in _CXX_LIBRARIES
 
 
 def search_dirs(arguments: Iterable[Argument], cwd: Path) -> list[Path]:
+    """Returns the folders that the `-L` options name, with relative ones starting from `cwd`."""
     return [cwd / each.value for each in arguments if each.option == "-L"]
 
 
 def with_libraries_found(
     arguments: Sequence[Argument], cwd: Path, binary_format: BinaryFormat
 ) -> list[Argument]:
-    """Replaces each `-l` that an `-L` folder answers with that file, by its absolute path."""
+    """Returns the arguments with each `-l` replaced by its file, if an `-L` folder has one.
+
+    After `-static` or `-Bstatic`, only static libraries count. Each path tried is noted as a read.
+    """
     folders, forms = search_dirs(arguments, cwd), _SHARED[binary_format]
     resolved = []
     for argument in arguments:

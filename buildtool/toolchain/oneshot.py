@@ -1,4 +1,4 @@
-"""Commands that name source files in a link, as in `cc main.c -o main`."""
+"""Handles commands that compile and link in one go, as in `cc main.c -o main`."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,7 +15,11 @@ from buildtool.toolchain.running import run_compiler
 def replace_sources(
     arguments: Sequence[Argument], compile_one: Callable[[list[Argument], int], str]
 ) -> list[Argument]:
-    """`compile_one` is given the flags and one source, and a number. It returns an object."""
+    """Returns a link's arguments with each source file replaced by its object.
+
+    `compile_one` is given the compile flags followed by one source, and a number that is unique to
+    that source. It returns the path of the object.
+    """
     common = [
         a for a in arguments if a.option not in ("", "-o", "-x") and not a.is_only_for_linking
     ]
@@ -42,6 +46,11 @@ def with_sources_compiled(
     work: Path,
     cwd: Path | None = None,
 ) -> list[Argument]:
+    """Compiles a link's source files into `work`, and returns its arguments with the objects.
+
+    `defaults` go before each compile's own flags. The compiler runs in `cwd`, or else in `work`.
+    """
+
     def compile_one(given: list[Argument], number: int) -> str:
         *options, source = given
         is_cxx, output = flags.is_cxx(given, by_default=False), work / f"source-{number}.o"

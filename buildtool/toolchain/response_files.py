@@ -8,6 +8,7 @@ _MAX_DEPTH = 16
 
 
 def response_text(words: Iterable[str]) -> str:
+    """Returns the content of a response file that holds these words, with GNU's quoting."""
     escaped = (word.replace("\\", "\\\\").replace('"', '\\"') for word in words)
     return "".join(f'"{word}"\n' for word in escaped)
 
@@ -15,7 +16,12 @@ def response_text(words: Iterable[str]) -> str:
 def expand(
     words: Iterable[str], cwd: str, seen: list[str], within: tuple[str, ...] = ()
 ) -> Iterator[str]:
-    """A response file that is malformed, or names itself, is left for the compiler to judge."""
+    """Yields the words, with each `@FILE` replaced by the words in that file, recursively.
+
+    A response file that is missing, is malformed, or names itself is left for the compiler to
+    judge. Each path looked for is appended to `seen`. `within` holds the `@FILE` words being
+    expanded.
+    """
     for word in words:
         is_new = word[:1] == "@" and word not in within and len(within) < _MAX_DEPTH
         seen += [os.path.join(cwd, word[1:])] * is_new

@@ -20,6 +20,7 @@ def run_compiler(
     hint: str = "",
     is_logged: bool = True,
 ) -> process.Finished:
+    """Runs the toolchain's C or C++ compiler once. Raises `CompileError` if it fails."""
     program, words = toolchain.compiler(is_cxx=is_cxx).command(arguments)
     return process.run(
         [*program, *words],
@@ -40,7 +41,7 @@ def run_tool(
     env: Mapping[str, str | None],
     check: bool = True,
 ) -> process.Finished:
-    """A long list of arguments goes into a response file, with GNU's quoting."""
+    """Runs `program` with `words`, which go into a GNU-style response file if they are too long."""
     if sum(map(len, words)) < LONGEST_COMMAND:
         return process.run([*program, *words], what=what, cwd=cwd, env=env, check=check)
     with cache.scratch() as work:

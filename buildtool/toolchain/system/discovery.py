@@ -27,7 +27,10 @@ _C_NAME = re.compile(r"(?<![^-/\\])(gcc|clang|cc)(?=(-[\d.]+|-posix|-win32)?(\.e
 
 @dataclass(frozen=True)
 class _Target:
-    """What the preprocessor says. Unlike `-dumpmachine`, it follows flags such as `-m32`."""
+    """A compiler's target, as its preprocessor reports it.
+
+    Unlike the answer to `-dumpmachine`, this follows flags such as `-m32`.
+    """
 
     system: str
     arch: str
@@ -37,7 +40,10 @@ class _Target:
 
 
 def find_toolchain(platform: Platform, launcher: str | None = None) -> Toolchain:
-    """Honours CC, CXX, AR, RANLIB, CFLAGS, CXXFLAGS and LDFLAGS."""
+    """Returns the installed toolchain for a platform, after checking that it targets it.
+
+    It honours the variables CC, CXX, AR, RANLIB, CFLAGS, CXXFLAGS and LDFLAGS.
+    """
     environment: Mapping[str, str] = {}
     if sys.platform == "win32" and platform.system == "win" and not reads.which("cl"):
         environment = visual_studio.environment(platform)
@@ -69,9 +75,10 @@ def find_toolchain(platform: Platform, launcher: str | None = None) -> Toolchain
 
 
 def _words(variable: str) -> Words:
+    """Splits an environment variable into words, and drops any `-march=native` with a warning."""
     text = os.environ.get(variable, "").strip()
     if os.path.isfile(text):
-        return (text,)  # an unquoted path with spaces, as Windows users write it
+        return (text,)  # An unquoted path with spaces, as Windows users write it.
     try:
         words = shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
     except ValueError as error:
@@ -129,9 +136,10 @@ def _matching_cxx(cc: Words) -> Words:
 def _check(
     compiler: Words, language: str, platform: Platform, environment: Mapping[str, str]
 ) -> _Target:
+    """Returns a compiler's target. Raises if the compiler fails, or targets another platform."""
     options = ("-E",) if _has_msvc_syntax(compiler) else ("-E", "-x", language)
     finished = process.run(
-        # By its bare name, because clang-cl takes /Users/... for its /U option.
+        # The probe goes by its bare name, because clang-cl takes /Users/... for its /U option.
         [*compiler, *options, _PROBE.name],
         what=f"asking {compiler[0]} for its target",
         cwd=_PROBE.parent,
@@ -160,7 +168,7 @@ def _check(
 
 
 def _companion(cc: Words, tool: str) -> Words:
-    """The binutils program that belongs to the compiler, which matters for a cross compiler."""
+    """Finds the binutils program that belongs to the compiler, as a cross compiler has its own."""
     asking = [*cc, f"-print-prog-name={tool}"]
     answer = process.run(asking, what=f"looking for {tool}", check=False, timeout=_TIMEOUT_SECONDS)
     return (reads.which(answer.stdout.strip() or tool) or reads.which(f"llvm-{tool}") or tool,)

@@ -23,6 +23,8 @@ _PRIVATE_LIBRARIES = "libstdc++.a:libgcc.a:libgcc_eh.a:libc++.a:libc++abi.a:libu
 
 @dataclass(frozen=True)
 class GnuToolchain(Installed, GnuStyle):
+    """The `Toolchain` for an installed compiler that takes gcc's flags."""
+
     ranlib: Words
 
     compiles_cuda = False
@@ -33,7 +35,8 @@ class GnuToolchain(Installed, GnuStyle):
 
     def compiler(self, *, is_cxx: bool) -> Compiler:
         program, *own = self.cxx if is_cxx else self.cc
-        # Only an ELF linker limits exports without being told each symbol that an object has.
+        # LTO is turned off outside ELF. Only an ELF linker can limit the exports without being told
+        # each symbol that an object has.
         without_lto = () if self.platform.binary_format == "elf" else (("-flto", ()),)
         return Compiler((*self.launcher, program, *own), self._cflags, (), without_lto)
 
@@ -50,7 +53,8 @@ class GnuToolchain(Installed, GnuStyle):
             words += self._ldflags
         if "-shared" in given or "-dynamiclib" in given:
             words = [new for word in words for new in _CHANGES_THE_PROCESS.get(word, [word])]
-        # The start of the command may be a wrapper's own, which reads no response file.
+        # The first words may be meant for a wrapper, which reads no response file, so they stay on
+        # the command line.
         start, rest = [program, *words[: len(own)]], words[len(own) :]
         what = f"linking {link.output.name}"
         return run_tool(start, rest, what=what, cwd=link.cwd, env=self.environment, check=False)

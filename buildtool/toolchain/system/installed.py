@@ -16,7 +16,10 @@ from buildtool.toolchain.flags import Argument
 
 @dataclass(frozen=True)
 class Installed:
-    """It brings its own runtime, and takes a recipe's flags as they are."""
+    """The part of a `Toolchain` that gcc, clang and MSVC share when they are installed here.
+
+    Such a compiler brings its own runtime, and takes a recipe's flags as they are.
+    """
 
     platform: Platform
     description: str

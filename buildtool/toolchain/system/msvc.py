@@ -15,7 +15,7 @@ from buildtool.toolchain.flags import Argument, input_file
 from buildtool.toolchain.model import BuildTools, Link
 from buildtool.toolchain.system.installed import Installed
 
-# The options of gcc's syntax that buildtool itself puts into a link.
+# The gcc-style options that buildtool itself puts into a link, each with Microsoft's equivalent.
 _FOR_THE_LINKER: Mapping[str, Words] = {
     "-L": ("-libpath:{}",),
     "-Wl,out-implib": ("-implib:{}",),
@@ -29,6 +29,8 @@ _FOR_THE_LINKER: Mapping[str, Words] = {
 
 @dataclass(frozen=True)
 class MsvcToolchain(Installed):
+    """The `Toolchain` for an installed compiler that takes Microsoft's flags."""
+
     hosts_nvcc = True
     compiles_cuda = False
 
@@ -78,7 +80,11 @@ class MsvcToolchain(Installed):
         return BuildTools("msvc", programs, static_library_file="{}.lib")
 
     def _find(self, name: str) -> str:
-        """Looks beside the compiler first, as Git for Windows puts an unrelated `link` on PATH."""
+        """Finds the linker `name`.
+
+        It looks beside the compiler first, because Git for Windows puts an unrelated `link` on
+        PATH.
+        """
         compiler = Path(self.cc[0])
         path = self.environment.get("PATH") or os.environ.get("PATH", "")
         found = shutil.which(name, path=f"{compiler.parent}{os.pathsep}{path}")
@@ -98,6 +104,10 @@ class MsvcToolchain(Installed):
 
 
 def response_file(words: Sequence[str]) -> bytes:
-    """Microsoft's tools read a file without a byte order mark in the machine's own code page."""
+    """Returns the content of a response file for Microsoft's tools.
+
+    It is UTF-16 with a byte order mark, because they read a file without one in the machine's own
+    code page.
+    """
     lines = "".join(f"{subprocess.list2cmdline([word])}\r\n" for word in words)
     return codecs.BOM_UTF16_LE + lines.encode("utf-16-le", "surrogatepass")

@@ -17,7 +17,10 @@ _TIMEOUT_SECONDS = 120
 
 @functools.cache
 def environment(platform: Platform) -> Mapping[str, str]:
-    """The variables that the newest Visual Studio's developer prompt sets. Empty without one."""
+    """Returns the variables that the newest Visual Studio's developer prompt adds or changes.
+
+    The result is empty if no Visual Studio is installed.
+    """
     vcvars = _find_vcvars()
     if vcvars is None:
         return {}

@@ -1,4 +1,4 @@
-"""zig's clang, called directly.
+"""Sets up the clang inside zig, so that it can be called directly.
 
 `zig cc` is not the compiler that projects expect: it turns -O3 into -O2, lets -mtune raise the
 instruction set, and refuses many CPU names. `zig clang` is plain clang, once it has been given the
@@ -37,7 +37,10 @@ _CAPITALISED = """
 
 
 def compiler(platform: Platform, *, is_cxx: bool, cxx_flags: Words | None = None) -> Compiler:
-    """`cxx_flags` name the headers of another C++ library than zig's."""
+    """Returns zig's clang, set up with a platform's target, default flags and headers.
+
+    `cxx_flags` name the headers of a C++ library to use in place of zig's libc++.
+    """
     with_libcxx = is_cxx and cxx_flags is None
     asked = _flags_of_zig(platform.toolchain.zig_target, with_libcxx)
     facts = platform.toolchain
@@ -66,7 +69,8 @@ def compiler(platform: Platform, *, is_cxx: bool, cxx_flags: Words | None = None
     if platform.system == "win":
         final += ("-isystem", str(_capitalised_headers()))
     if platform.system == "macos":
-        # The headers declare what the newest macOS has.
+        # The headers declare what the newest macOS has, so using a newer function than the
+        # platform's minimum must be an error.
         final += ("-Wunguarded-availability", "-Werror=unguarded-availability")
     mode = ("--driver-mode=g++",) if is_cxx else ()
     program = (install.executable(), "clang", *mode)
@@ -74,7 +78,11 @@ def compiler(platform: Platform, *, is_cxx: bool, cxx_flags: Words | None = None
 
 
 def as_one_program(program: Words, name: str) -> str:
-    """ccache and sccache take their first argument for the whole compiler, and go by its name."""
+    """Returns the path of a script called `name` that runs `program`.
+
+    ccache and sccache need this, because they take their first argument for the whole compiler, and
+    recognise the compiler by that name.
+    """
     if sys.platform == "win32":
         name, script = f"{name}.cmd", f'@"{program[0]}" {" ".join(program[1:])} %*\r\n'
     else:
@@ -88,6 +96,8 @@ def as_one_program(program: Words, name: str) -> str:
 
 
 def _flags_of_zig(target: str, is_cxx: bool) -> list[flags.Argument]:
+    """Returns the flags that `zig cc` passes to clang, without its own choices, such as `-O`."""
+
     def ask(folder: Path) -> None:
         files.write_file(folder / "words.json", json.dumps(_ask(target, is_cxx)))
 
@@ -100,6 +110,7 @@ def _flags_of_zig(target: str, is_cxx: bool) -> list[flags.Argument]:
 
 
 def _ask(target: str, is_cxx: bool) -> list[str]:
+    """Has `zig cc` compile an empty file, and returns the words of the clang command it shows."""
     tool, source = ("c++", "a.cc") if is_cxx else ("cc", "a.c")
     with cache.scratch() as work:
         (work / source).touch()
@@ -125,7 +136,10 @@ def _ask(target: str, is_cxx: bool) -> list[str]:
 
 
 def _capitalised_headers() -> Path:
-    """Code from Windows spells them as Microsoft's SDK does, and MinGW's files are lower case."""
+    """Returns a folder of headers such as `Windows.h`, each including its lower-case namesake.
+
+    Code from Windows spells the names as Microsoft's SDK does, and MinGW's files are lower case.
+    """
 
     def write(folder: Path) -> None:
         own = (install.library_dir() / "libc/include/any-windows-any").glob("[a-z]*.h")
@@ -139,9 +153,10 @@ def _capitalised_headers() -> Path:
 
 
 def _libcxx_overlay() -> Path:
-    """Holds a <typeinfo> that compares types by name, as libstdc++ does, and not by address.
+    """Returns a folder with a <typeinfo> that compares types by name, and not by address.
 
-    Two libraries have two copies of a type's information whenever one of them hides its own.
+    libstdc++ does the same. It is needed because two libraries have two copies of a type's
+    information whenever one of them hides its own.
     """
 
     def write(folder: Path) -> None:

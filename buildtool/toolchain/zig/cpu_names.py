@@ -20,7 +20,10 @@ _PLAIN_CPUS = ("baseline", "generic")
 
 
 def translated(arguments: Iterable[Argument], arch: str) -> list[Argument]:
-    """Any name that zig does not know is left for clang, which knows gcc's."""
+    """Returns the arguments with zig's names for CPUs and features replaced by clang's flags.
+
+    A name that zig does not know is left for clang, which knows gcc's names.
+    """
     result = []
     for argument in arguments:
         is_cpu = argument.option in CPU_OPTIONS
@@ -30,7 +33,10 @@ def translated(arguments: Iterable[Argument], arch: str) -> list[Argument]:
 
 
 def _feature_switch(argument: Argument, arch: str) -> list[str] | None:
-    """zig takes `-maes` on AArch64 too, where gcc and clang have only `-march=armv8-a+aes`."""
+    """Returns clang's words for a switch such as `-maes` on AArch64, or `None` for other flags.
+
+    zig takes such switches there too, where gcc and clang have only `-march=armv8-a+aes`.
+    """
     switch = re.fullmatch(r"-m(no-)?([\w.-]+)", argument.option)
     if arch != "aarch64" or not switch or switch[2] not in _names(arch)[1].values():
         return None
@@ -57,6 +63,6 @@ def _for_clang(argument: Argument, arch: str) -> list[str] | None:
 
 @functools.cache
 def _names(family: str) -> tuple[Mapping[str, str], Mapping[str, str]]:
-    """LLVM's name for each of zig's CPUs, and for each of its features."""
+    """Returns two maps from zig's names to LLVM's: one for CPUs, and one for features."""
     text = (install.library_dir() / "std" / "Target" / f"{family}.zig").read_text("utf-8")
     return dict(_CPU.findall(text)), dict(_FEATURE.findall(text))

@@ -11,8 +11,8 @@ from buildtool.toolchain.zig.runtime import linux
 
 _DEFAULTS = (
     *("--eh-frame-hdr", "--gc-sections", "--as-needed", "-O2", "-z", "now"),
-    # GNU ld accepts a version script that names an absent symbol, and keeps a section that the
-    # code reaches only through __start_NAME.
+    # These match GNU ld, which accepts a version script that names an absent symbol, and keeps a
+    # section that the code reaches only through __start_NAME.
     *("--undefined-version", "-z", "nostart-stop-gc"),
 )
 # gcc works around this erratum too.
@@ -21,7 +21,10 @@ _FROM_THE_COMPILER = {"-rdynamic": "--export-dynamic", "-s": "-s", "-static": "-
 
 
 def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Finished:
-    """`libraries` are the parts of the runtime that this link needs besides the C library."""
+    """Links an ELF file, and returns the linker's outcome whether or not it succeeded.
+
+    `libraries` are the parts of the runtime that this link needs besides the C library.
+    """
     options = {argument.option for argument in job.arguments}
     given: list[str] = []
     for argument in link_options.relevant(job.arguments, platform):

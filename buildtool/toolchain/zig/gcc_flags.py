@@ -1,7 +1,7 @@
-"""What clang is given in place of the flags that only gcc takes, or takes in another sense.
+"""Replaces the flags that only gcc takes, or takes in another sense, with flags for clang.
 
-Each entry has the start of a flag, and the first one that matches counts. A start that ends in a
-space matches only the whole flag.
+Each entry pairs a flag's prefix with its replacement, and the first entry that matches counts. A
+prefix that ends in a space matches only the whole flag.
 """
 
 # Long lists of names read best as text.
@@ -32,14 +32,16 @@ _ONLY_TUNE_X86 = """
     avx256-split- accumulate-outgoing-args align-stringops stringop-strategy align-data=
     """.split()
 _VECTORIZERS = [f"-f{no}tree-{kind}vectorize" for no in ("", "no-") for kind in ("", "slp-")]
-# clang accepts these and does nothing, although they change what a program does.
+# With gcc these change what a program does, but clang accepts them and does nothing. Each is
+# replaced by an option that clang does not know, so that the compile fails.
 _REFUSED = """
     -funsigned-bitfields -fno-signed-bitfields -fnon-call-exceptions -fsingle-precision-constant
     """.split()
 _HARDENED = "_LIBCPP_HARDENING_MODE"
 _FOR_EVERY_TARGET: tuple[Replacement, ...] = (
     *((flag, (f"--clang-cannot-honour={flag}",)) for flag in _REFUSED),
-    # Otherwise the reports hold this machine's paths, and a DLL asks for clang's own runtime.
+    # Without the two extra flags, the sanitizer's reports would hold this machine's paths, and a
+    # DLL would ask for clang's own runtime.
     (
         "-fsanitize=",
         ("-fsanitize={}", "-fsanitize-undefined-strip-path-components=-1", "-fno-rtlib-defaultlib"),
@@ -76,7 +78,8 @@ _BY_ARCH: Mapping[str, tuple[Replacement, ...]] = {
         *((f"-mfpmath={units}", ("-mfpmath=sse",)) for units in ("both", "sse,387", "sse+387")),
         *((f"-m{no}{name}", ()) for name in _ONLY_TUNE_X86 for no in ("", "no-")),
         *((flag, ()) for flag in ("-mpreferred-stack-boundary=4", "-mwin32")),
-        # This avoids a fault of MinGW's gcc, which does not align the stack for AVX.
+        # Projects pass this to avoid a fault of MinGW's gcc, which does not align the stack for
+        # AVX.
         ("-Wa,-muse-unaligned-vector-move ", ()),
     ),
     # clang crashes when it keeps a `long double` alive for a debugger.
@@ -91,14 +94,18 @@ _BY_ARCH: Mapping[str, tuple[Replacement, ...]] = {
         *((flag, ()) for flag in ("-mabi=lp64", "-mtls-dialect=desc", "-mfix-cortex-a53-843419")),
     ),
 }
-# Unless clang is told that the runtime can detect the CPU, it compiles only the default version
-# of a function that has several. That flag would also turn each atomic operation into a call.
+# Unless `--rtlib` tells clang that the runtime can detect the CPU, it compiles only the default
+# version of a function that has several. That flag would also turn each atomic operation into a
+# call, which the second flag prevents.
 _DEFAULTS_BY_ARCH = {"aarch64": ("--rtlib=compiler-rt", "-mno-outline-atomics")}
 
 
 def for_projects(compiler: Compiler, platform: Platform) -> Compiler:
-    """The runtime is built without these changes, so editing them does not rebuild it."""
-    # zig has libc++ ignore the failed checks even of a project that turns them on.
+    """Returns the compiler adapted for projects' code, so that it takes flags as gcc does.
+
+    The runtime is built without these changes, so editing them does not rebuild it.
+    """
+    # zig tells libc++ to ignore failed hardening checks, even in a project that turns them on.
     own = (word.replace("SEMANTIC_IGNORE", "SEMANTIC_QUICK_ENFORCE") for word in compiler.defaults)
     defaults = (*own, *_DEFAULTS_BY_ARCH.get(platform.arch, ()))
     replacements, without_fma = tuple(_replacements(platform)), ("-ffp-contract=off",)

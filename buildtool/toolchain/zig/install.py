@@ -1,4 +1,4 @@
-"""zig's files, and its bundled tools."""
+"""Finds zig's files, and runs its bundled tools."""
 
 import functools
 import importlib.util
@@ -10,7 +10,8 @@ from buildtool.base import cache, files, process, progress
 from buildtool.base.errors import UnsupportedError
 
 VERSION, LLVM_VERSION = "0.17.1", "22.1.0"
-# These would put this machine's headers, libraries or settings into a cross build.
+# These variables are removed, because they would put this machine's headers, libraries or settings
+# into a cross build.
 ENVIRONMENT: dict[str, str | None] = dict.fromkeys(
     (
         *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "LIBRARY_PATH"),
@@ -23,27 +24,34 @@ DLLTOOL_MACHINES = {"x86_64": "i386:x86-64", "aarch64": "arm64"}
 
 
 def folder() -> Path:
-    """A copy in the cache, so that build trees outlive each of pip's throwaway environments."""
+    """Returns zig's folder in the cache, which is copied from the `ziglang` package on first use.
+
+    Build trees refer to the copy, so that they outlive each of pip's throwaway environments.
+    """
     return _folder_in(cache.root())
 
 
 def executable() -> str:
+    """Returns the path of the `zig` program."""
     return str(folder() / ("zig.exe" if sys.platform == "win32" else "zig"))
 
 
 def library_dir() -> Path:
-    """Holds zig's headers, and the sources of its runtimes."""
+    """Returns the folder that holds zig's headers and the sources of its runtimes."""
     return folder() / "lib"
 
 
 def with_cache(scratch: Path) -> dict[str, str | None]:
-    """The variables for zig's own commands, which keep their intermediate files in a folder."""
+    """Returns the environment for zig's own commands, with intermediate files in `scratch`."""
     places = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(scratch))
     return {**ENVIRONMENT, **places}
 
 
 def shared_environment() -> dict[str, str | None]:
-    """For the tools that zig compiles on first use, such as `rc`. Unoptimized, that is quick."""
+    """Returns the environment for the tools that zig compiles on first use, such as `rc`.
+
+    All builds share the compiled tools. They are built without optimization, which is quick.
+    """
     return {**with_cache(cache.root() / "zig-tools" / VERSION), "ZIG_DEBUG_CMD": "1"}
 
 
@@ -53,6 +61,7 @@ def run(arguments: process.Command, *, what: str, cwd: Path, hint: str = "") -> 
 
 
 def make_import_library(definition: Path, library: Path, arch: str) -> None:
+    """Writes the Windows import library for a `.def` file."""
     command = ["dlltool", "-m", DLLTOOL_MACHINES[arch], "-d", definition.name, "-l", str(library)]
     run(command, what=f"making {library.name}", cwd=definition.parent)
 

@@ -1,4 +1,4 @@
-"""What zig's three linkers make of the options of gcc, GNU ld and Apple's ld."""
+"""Decides which options of gcc, GNU ld and Apple's ld apply to each of zig's three linkers."""
 
 # Long lists of names read best as text.
 # ruff: noqa: SIM905
@@ -14,7 +14,8 @@ def _linker(names: str) -> frozenset[str]:
     return frozenset(LINKER + name for name in names.split())
 
 
-# A recipe has one list of flags for all its platforms, so each linker passes over the others'.
+# A recipe has one list of flags for all its platforms, so each linker ignores the options that
+# belong to the other two formats.
 _ELF_ONLY = _linker(
     """
     soname rpath-link z hash-style Bsymbolic Bsymbolic-functions export-dynamic no-export-dynamic
@@ -82,7 +83,8 @@ _FOR_THE_COMPILER = (
     *("--std", "--pipe", "--verbose", "--no-warnings", "--rtlib", "--unwindlib", "-time", "-B"),
     *("-i", "-no-integrated-", "-C", "-P", "-H", "-trigraphs", "-undef", "-specs", "-nolibc"),
 )
-# The C library has these, or they are part of the runtime that every link gets.
+# `-l` options for these are dropped. The C library has their functions, or they are part of the
+# runtime that every link gets.
 _BUILT_IN = frozenset(
     """
     c m dl rt util pthread resolv crypt xnet gcc gcc_s gcc_eh atomic ssp ssp_nonshared unwind
@@ -93,7 +95,11 @@ _BUILT_IN = frozenset(
 
 
 def relevant(arguments: Iterable[Argument], platform: Platform) -> list[Argument]:
-    """Leaves out what means nothing to the platform's linker, and refuses what nothing knows."""
+    """Returns the inputs and the linking options that apply to the platform's linker.
+
+    Compile flags and the options of other formats are left out. A compiler option that is not
+    recognised raises `CompileError`; a `-Wl,` option that is not recognised is kept.
+    """
     binary_format = platform.binary_format
     ignored = _NEEDLESS.union(*(names for name, names in _OWN.items() if name != binary_format))
     if binary_format != "elf":
@@ -111,12 +117,17 @@ def relevant(arguments: Iterable[Argument], platform: Platform) -> list[Argument
 
 
 def takes_default_libraries(arguments: Sequence[Argument]) -> bool:
-    """A link that turns them off may then ask for some by name, as in `-nostdlib -lc`."""
+    """Returns whether the link gets the C library and the rest of the runtime.
+
+    It does unless it turns them off. Asking for one by name, as in `-nostdlib -lc`, brings them
+    back.
+    """
     is_off = any(each.option in ("-nostdlib", "-nodefaultlibs") for each in arguments)
     return not is_off or any(each.option == "-l" and each.value in _BUILT_IN for each in arguments)
 
 
 def refusal(argument: Argument, platform: Platform) -> CompileError:
+    """Returns the error for an option that the platform's linker cannot honour."""
     return CompileError(
         f"the linker for {platform.name} cannot honour {' '.join(words_of([argument]))}",
         hint='check its spelling. If it is for other platforms, move it into [platform."..."].',
@@ -124,7 +135,7 @@ def refusal(argument: Argument, platform: Platform) -> CompileError:
 
 
 def optimization_level(arguments: Iterable[Argument]) -> str:
-    """The level of link-time optimization, from 0 to 3."""
+    """Returns the level of link-time optimization, from "0" to "3", that the last `-O` implies."""
     given = value_of(arguments, "-O")
     levels = {"0": "0", "": "1", "1": "1", "g": "1", "3": "3", "fast": "3"}
     return "2" if given is None else levels.get(given, "2")

@@ -12,6 +12,7 @@ from buildtool.toolchain.zig import install
 def run(
     flavour: Literal["ld.lld", "lld-link"], words: Sequence[str], job: Link
 ) -> process.Finished:
+    """Runs the linker in the job's folder, and returns the outcome whether or not it succeeded."""
     return run_tool(
         (install.executable(), flavour, "--rsp-quoting=posix"),
         words,

@@ -21,7 +21,11 @@ from buildtool.toolchain.zig import link_options
 def compile_bitcode(
     toolchain: Toolchain, arguments: Sequence[Argument], work: Path
 ) -> list[Argument]:
-    """The inputs must have absolute paths."""
+    """Returns a link's arguments with their bitcode compiled into ordinary objects in `work`.
+
+    Loose bitcode files become one object, in the place of the first. A static library that holds
+    bitcode is rebuilt member by member. The inputs must have absolute paths.
+    """
     level = link_options.optimization_level(arguments)
 
     def merge(modules: Sequence[Path], output: Path) -> Path:
@@ -64,7 +68,7 @@ def compile_bitcode(
 
 
 def _head(path: Path) -> bytes:
-    """A file that is missing is left for the linker to report."""
+    """Returns a file's first bytes, or none for a missing file, which the linker will report."""
     if not path.is_file():
         return b""
     with path.open("rb") as file:
@@ -72,7 +76,7 @@ def _head(path: Path) -> bytes:
 
 
 def _members(path: Path) -> list[bytes]:
-    """An archive that is damaged is left for the linker to report."""
+    """Returns an archive's members, or none for a damaged one, which the linker will report."""
     try:
         return [content for _, content in archive.members(path.read_bytes())]
     except (ValueError, struct.error):

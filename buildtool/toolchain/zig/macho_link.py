@@ -42,10 +42,16 @@ _SYSTEM_LIBRARY = "/usr/lib/libSystem.B.dylib"
 
 
 def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Finished:
-    """`libraries` are the parts of the runtime that this link needs besides the C library."""
+    """Links a Mach-O file, and returns the linker's outcome whether or not it succeeded.
+
+    `libraries` are the parts of the runtime that this link needs besides the C library. If symbols
+    that the link's own libraries define were bound to libSystem, it links again with those hidden
+    from libSystem. It raises `CompileError` if the result needs a newer macOS than the platform's.
+    """
     words = flags.words_of(each for each in job.arguments if each.option == "-F")
     words += _translated(link_options.relevant(job.arguments, platform), platform)
-    # Meson takes this linker for GNU's, and asks in that syntax for a module with loose ends.
+    # Meson takes this linker for GNU's, and so uses GNU's option to allow undefined symbols in a
+    # module.
     if "-shared" in words and flags.value_of(job.arguments, "-Wl,allow-shlib-undefined") == "":
         words.append("-Wl,-undefined,dynamic_lookup")
     is_partial = "-r" in words
@@ -71,7 +77,10 @@ def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Fi
 
 
 def _taken_from_the_system(job: Link) -> set[str]:
-    """Apple's linker looks in a link's own libraries before libSystem, and zig's after it."""
+    """Returns the symbols that were bound to libSystem although an input library exports them.
+
+    Apple's linker looks in a link's own libraries before libSystem, but zig's looks there after it.
+    """
     inputs = (Path(each.value) for each in job.arguments if not each.option)
     given = [read_binary(path) for path in inputs if path.suffix in (".dylib", ".so")]
     imports = read_binary(job.output).imports if given else ()
@@ -108,7 +117,10 @@ def _translated(arguments: Sequence[Argument], platform: Platform) -> Iterator[s
 
 
 def _refuse_newer_symbols(platform: Platform, output: Path) -> None:
-    """zig links against the newest macOS, so a probe would find what the oldest one lacks."""
+    """Deletes the output and raises if it imports a symbol that the oldest macOS lacks.
+
+    zig links against the newest macOS, so a configure probe would otherwise find such a function.
+    """
     newer = macos.newer_imports(platform, read_binary(output))
     missing = [f"{name} (macOS {release})" for name, release in newer.items()]
     if missing:

@@ -67,7 +67,10 @@ _VERSIONS = {"image": "-version:", "os": "-osversion:", "subsystem": "-osversion
 
 
 def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Finished:
-    """`libraries` are the parts of the runtime that this link needs besides the C library."""
+    """Links a DLL or a program, and returns the linker's outcome whether or not it succeeded.
+
+    `libraries` are the parts of the runtime that this link needs besides the C library.
+    """
     with cache.scratch() as work:
         arguments = [_with_resources_compiled(each, work) for each in job.arguments]
         finished = _link(platform, replace(job, arguments=arguments), libraries)
@@ -91,7 +94,10 @@ def _with_resources_compiled(argument: Argument, work: Path) -> Argument:
 
 
 def _correct_weak_names(platform: Platform, dll: Path, import_library: Path, work: Path) -> None:
-    """The linker lists a weak symbol, such as `operator new`, under a name that nothing calls."""
+    """Rebuilds the import library from the DLL's exports, if it has weak symbols.
+
+    The linker lists a weak symbol, such as `operator new`, under a name that nothing calls.
+    """
     if not import_library.is_file() or b".weak." not in import_library.read_bytes():
         return
     named = (each for each in read_binary(dll).exports if each.name)
@@ -126,7 +132,8 @@ def _link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.F
         return lld.run("lld-link", words, job)
 
     words += map(str, (*libraries, *runtime.libraries))
-    # Few links need these, and they take as long to compile as all the rest.
+    # The extras are built only once a link has failed for lack of a symbol. Few links need them,
+    # and they take as long to compile as all the rest of the runtime.
     extras = windows.extras_if_built(platform)
     finished = lld.run("lld-link", [*words, *map(str, filter(None, [extras]))], job)
     if extras is None and "undefined symbol" in finished.stderr:

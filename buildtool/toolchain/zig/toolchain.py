@@ -30,10 +30,12 @@ from buildtool.toolchain.zig.runtime import building, cxx, helpers, linux, macos
 
 @dataclass(frozen=True)
 class _Format:
+    """The parts of the toolchain that differ between ELF, PE and Mach-O."""
+
     link: Callable[[Platform, Link, Sequence[Path]], process.Finished]
     prepare: Callable[[Platform], object]
     tools: Mapping[str, str]
-    """The name of each further binary tool, with the command of zig's that does its work."""
+    """The name of each further binary tool, with the zig subcommand that does its work."""
     lacking: tuple[str, ...]
     version: str = f"LLD {install.LLVM_VERSION} (compatible with GNU linkers)"
     """Build systems choose their flags by this answer to `-Wl,--version`."""
@@ -50,10 +52,12 @@ _FORMATS: Mapping[BinaryFormat, _Format] = {
 
 @dataclass(frozen=True)
 class ZigToolchain(GnuStyle):
+    """The `Toolchain` that cross-compiles with zig's clang, linkers and runtime sources."""
+
     platform: Platform
     launcher: str | None = None
     cxx_library: Dependency | None = None
-    """`None` stands for zig's libc++."""
+    """The C++ library to use, or `None` for zig's libc++."""
 
     description = f"zig {install.VERSION}"
     compiles_cuda = True
@@ -64,7 +68,7 @@ class ZigToolchain(GnuStyle):
 
     @property
     def environment(self) -> Mapping[str, str | None]:
-        # To ccache the compiler is a small script, whose text and time say nothing.
+        # ccache sees only a small wrapper script, whose text and time don't identify the compiler.
         known = {"CCACHE_COMPILERTYPE": "clang", "CCACHE_COMPILERCHECK": f"string:{self.identity}"}
         return {**install.shared_environment(), **(known if self.launcher else {})}
 
@@ -99,7 +103,8 @@ class ZigToolchain(GnuStyle):
         with cache.scratch() as work:
             link = replace(link, arguments=self.native_objects(self._found(arguments, link), work))
             if needs_cxx and not options & {"-nostdlib++", "-r"}:
-                # CMake tries the C++ compiler in many a C project, which then needs no runtime.
+                # Try a program without the C++ runtime before building that. CMake tests the C++
+                # compiler in many C projects, which never need the runtime.
                 if "-shared" not in options and not self._has_cxx_library():
                     finished = self._format.link(self.platform, link, libraries)
                     if not finished.returncode:
@@ -133,7 +138,8 @@ class ZigToolchain(GnuStyle):
             {name: (install.executable(), command) for name, command in tools.items()},
             lacking=("strip", "install_name_tool", *self._format.lacking),
             is_self_contained=True,
-            # libtool builds no DLL that needs a library it cannot find, and ours come on demand.
+            # libtool refuses to build a DLL that needs a library it cannot find, and our import
+            # libraries are only made on demand.
             variables={"lt_cv_deplibs_check_method": "pass_all"},
         )
 
@@ -165,7 +171,10 @@ class ZigToolchain(GnuStyle):
         return bool(self.cxx_library) or cxx.is_built(self.platform)
 
     def _found(self, arguments: Sequence[Argument], link: Link) -> list[Argument]:
-        """Gives every input an absolute path. An ELF linker finds its libraries by itself."""
+        """Returns the arguments with `-l` options resolved, and every input's path made absolute.
+
+        For ELF they are unchanged, because that linker finds its libraries by itself.
+        """
         if self.platform.binary_format == "elf":
             return list(arguments)
         found = with_libraries_found(arguments, link.cwd, self.platform.binary_format)

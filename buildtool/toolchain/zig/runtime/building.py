@@ -21,7 +21,10 @@ _CXX_RUNTIME_CODE = ("building.py", "cxx.py", "sources/type_names.h")
 
 
 def part(platform: Platform, name: str, fill: Callable[[Path, Path], object]) -> Path:
-    """The folder of one part. `fill` is given that folder, and another for intermediate files."""
+    """Returns the cached folder of one part of a platform's runtime, and builds it on first use.
+
+    `fill` builds it. It is given that folder, and a second one for intermediate files.
+    """
 
     def build(folder: Path) -> None:
         what = f"building the {name} for {platform.name} (once)"
@@ -32,6 +35,7 @@ def part(platform: Platform, name: str, fill: Callable[[Path, Path], object]) ->
 
 
 def part_if_built(platform: Platform, name: str) -> Path | None:
+    """Returns the folder of a part of the runtime, or `None` if it has not been built yet."""
     folder = cache.find("runtime", _key(platform, name), ours=False)
     return folder and folder.resolve()
 
@@ -45,7 +49,10 @@ def compile_all(
     is_cxx: bool = False,
     batch_size: int = 1,
 ) -> list[Path]:
-    """Returns the objects in the order of `sources`. A batch shares one start of the compiler."""
+    """Compiles runtime sources into `work`, and returns the objects in the order of `sources`.
+
+    Each run of the compiler takes up to `batch_size` files, which saves start-up time.
+    """
     compiler = clang.compiler(platform, is_cxx=is_cxx)
     # A failed assertion names its file, which must be the same on every machine.
     labels = {cache.root(): "cache", install.library_dir(): "zig", OWN_SOURCES: "buildtool"}
@@ -72,7 +79,7 @@ def compile_all(
 
 
 def archive(platform: Platform, members: Sequence[Path], output: Path) -> None:
-    """A member that is an archive itself contributes its objects."""
+    """Makes a static library. A member that is itself an archive contributes its objects."""
     layout = _ARCHIVE_LAYOUTS[platform.binary_format]
     run_tool(
         (install.executable(), "ar", "--rsp-quoting=posix", f"--format={layout}"),

@@ -1,4 +1,4 @@
-"""libc++ and libc++abi, as one static library."""
+"""Builds libc++ and libc++abi, as one static library."""
 
 from pathlib import Path
 
@@ -32,17 +32,18 @@ _TIME_ZONES = ("time_zone", "tzdb", "tzdb_list", "chrono_exception")
 
 
 def library(platform: Platform) -> Path:
-    """A binary that links this exports none of it."""
+    """Returns the static C++ runtime, building it on first use. Binaries don't export it."""
     return _folder(platform) / "libc++.a"
 
 
 def exportable_library(platform: Platform) -> Path:
-    """The same code, from which a shared library can be made."""
+    """Returns the static C++ runtime in a form from which a shared library can be made."""
     is_separate = platform.binary_format == "macho"
     return _folder(platform) / ("libc++-visible.a" if is_separate else "libc++.a")
 
 
 def is_built(platform: Platform) -> bool:
+    """Returns whether the platform's C++ runtime is in the cache already."""
     return building.part_if_built(platform, building.CXX_RUNTIME) is not None
 
 
@@ -62,7 +63,7 @@ def _build(platform: Platform, folder: Path, work: Path) -> None:
         contents = {path: path.read_bytes() for path in objects}
         _strengthen(contents)
         building.archive(platform, objects, folder / "libc++-visible.a")
-        # zig's Mach-O linker takes no list of what to hide.
+        # zig's Mach-O linker takes no list of symbols to hide, so hide them in the objects.
         for path, content in contents.items():
             symbols = (each for each in macho_symbols.external_symbols(content) if each.is_defined)
             path.write_bytes(patched(content, (symbol.hiding() for symbol in symbols)))
@@ -82,7 +83,10 @@ def _sources(platform: Platform) -> list[Path]:
 
 
 def _strengthen(contents: dict[Path, bytes]) -> None:
-    """dyld merges weak definitions across a process, which would mix ours with Apple's libc++."""
+    """Rewrites the objects so that one definition of each weak symbol is strong.
+
+    dyld merges weak definitions across a process, which would mix ours with Apple's libc++.
+    """
     done: set[str] = set()
     symbols = {path: list(macho_symbols.external_symbols(data)) for path, data in contents.items()}
     done.update(s.name for each in symbols.values() for s in each if s.is_defined and not s.is_weak)

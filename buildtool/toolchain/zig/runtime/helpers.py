@@ -1,4 +1,4 @@
-"""The functions that compiled code calls by itself, as it does gcc's libgcc."""
+"""Builds the functions that the compiler inserts calls to, which gcc keeps in libgcc."""
 
 import re
 import shutil
@@ -10,13 +10,14 @@ from buildtool.base.platforms import Platform
 from buildtool.toolchain.zig import install
 from buildtool.toolchain.zig.runtime import building
 
-# zig's helpers are one object, with its own `strlen`, `memcpy`, `sqrt` and so on. Once any helper
-# was needed, those would replace the C library's, which are faster and set errno. Older C libraries
+# Symbols that match these patterns are renamed, so that nothing links to zig's versions. zig's
+# helpers are one object, with its own `strlen`, `memcpy`, `sqrt` and so on. Once any helper was
+# needed, those would replace the C library's, which are faster and set errno. Older C libraries
 # have no functions for _Float128, so those stay. zig's detection of the CPU finds nothing.
 _OF_THE_C_LIBRARY = r"[a-z]\w*(?<!f128)(?<!q)"
 _OF_CPU_DETECTION = r"__cpu_\w+|__aarch64_cpu_features|__init_cpu_features_resolver"
 _OF_COMPLEX_NUMBERS = r"__(mul|div)[sdxt]c3"
-# Windows is the only system that has none of its own.
+# zig's hardening functions are kept only for Windows, the one system that has none of its own.
 _OF_HARDENING = r"__stack_chk_\w+|__chk_fail|__\w+_chk"
 _EXPORT = re.compile(r'(\bsymbol\(.*")(\w+)(?="\);)')
 _UNWINDER = (
@@ -26,6 +27,7 @@ _UNWINDER = (
 
 
 def write_library(platform: Platform, output: Path, work: Path) -> None:
+    """Builds the static library of compiler helpers, from zig's `compiler_rt` and our sources."""
     unwanted = [_OF_THE_C_LIBRARY, _OF_CPU_DETECTION, _OF_COMPLEX_NUMBERS]
     unwanted += platform.toolchain.libgcc_symbols
     if platform.system != "win":
@@ -47,7 +49,10 @@ def write_library(platform: Platform, output: Path, work: Path) -> None:
 
 
 def write_unwinder(platform: Platform, output: Path, work: Path) -> None:
-    """LLVM's, for the systems that have none. Several copies in one process work together."""
+    """Builds LLVM's unwinder as a static library, for the systems that have none of their own.
+
+    Several copies of it in one process work together.
+    """
     root = install.library_dir() / "libunwind"
     options = (
         *(f"-I{root / 'include'}", "-D_LIBUNWIND_HIDE_SYMBOLS", "-D_LIBUNWIND_IS_NATIVE_ONLY"),
@@ -63,7 +68,7 @@ def write_unwinder(platform: Platform, output: Path, work: Path) -> None:
 
 
 def sanitizer(platform: Platform) -> Path:
-    """The library that reports what `-fsanitize=undefined` finds."""
+    """Returns the library that reports what `-fsanitize=undefined` finds, built on first use."""
 
     def fill(folder: Path, work: Path) -> None:
         source = install.library_dir() / "ubsan_rt.zig"

@@ -1,4 +1,4 @@
-"""The C runtime for glibc and for musl."""
+"""Builds the C runtime for glibc and for musl."""
 
 import json
 import re
@@ -30,6 +30,8 @@ _CONTENTS = "contents.json"
 
 @dataclass(frozen=True)
 class LinuxRuntime:
+    """The files that a Linux link adds to its own inputs, and the dynamic loader's path."""
+
     start: Path
     """The object with a program's entry point."""
     begin: Path
@@ -39,6 +41,7 @@ class LinuxRuntime:
 
 
 def runtime(platform: Platform) -> LinuxRuntime:
+    """Returns the platform's C runtime, and builds it on first use."""
     folder = building.part(platform, "C runtime", lambda *folders: _build(platform, *folders))
     loader, start, *libraries = json.loads((folder / _CONTENTS).read_bytes())
     paths = tuple(folder / name for name in libraries)
@@ -86,7 +89,10 @@ def _take_from_zig(platform: Platform, folder: Path, work: Path) -> list[str]:
 
 
 def _write_libgcc_stand_in(platform: Platform, folder: Path, work: Path) -> Path:
-    """It only tells the linker which functions the system's library has."""
+    """Writes a stub `libgcc_s.so.1` to link against, and returns its path.
+
+    The stub only tells the linker which functions the system's library has.
+    """
     names = (*_IN_LIBGCC, *platform.toolchain.libgcc_symbols)
     files.write_file(work / "libgcc.c", "".join(f"void {name}(void) {{}}\n" for name in names))
     (compiled,) = building.compile_all(platform, [work / "libgcc.c"], ["-fno-builtin"], work)

@@ -22,6 +22,8 @@ _LABEL = re.compile(r'AsmLabelAttr .* "_([^"]+)"')
 
 
 def helpers(platform: Platform) -> Path:
+    """Returns the static library of compiler helpers, and builds it on first use."""
+
     def fill(folder: Path, work: Path) -> None:
         compiler_helpers.write_library(platform, folder / "libgcc.a", work)
 
@@ -29,7 +31,10 @@ def helpers(platform: Platform) -> Path:
 
 
 def newer_imports(platform: Platform, binary: BinaryFile) -> dict[str, str]:
-    """What it cannot load without, and the oldest macOS lacks, with the release that added it."""
+    """Returns the system symbols that a binary requires and the platform's oldest macOS lacks.
+
+    Each comes with the release that added it. Weak imports don't count, as it loads without them.
+    """
     names = sorted(
         each.name
         for each in binary.imports
@@ -40,7 +45,7 @@ def newer_imports(platform: Platform, binary: BinaryFile) -> dict[str, str]:
 
 
 def _newer_symbols(platform: Platform) -> Mapping[str, str]:
-    """The symbols that the platform's oldest macOS lacks, each with the release that added it."""
+    """Returns the symbols that the oldest macOS lacks, each with the release that added it."""
 
     def fill(folder: Path, work: Path) -> None:
         files.write_file(folder / "symbols.json", json.dumps(_introductions(platform, work)))
@@ -58,7 +63,10 @@ def _release(text: str) -> tuple[int, ...]:
 
 
 def _introductions(platform: Platform, work: Path) -> dict[str, str]:
-    """Only Apple's headers say when a function was added, so clang is asked to read them all."""
+    """Returns the macOS release that introduced each system function and variable.
+
+    Only Apple's headers have that information, so clang is asked to read them all.
+    """
     root = install.library_dir() / "libc/include/any-darwin-any"
     headers = (path.relative_to(root).as_posix() for path in sorted(root.rglob("*.h")))
     files.write_file(work / "all.c", "".join(f"#include <{n}>\n" for n in (*_UMBRELLAS, *headers)))

@@ -5,7 +5,7 @@ from buildtool.base.platforms import Platform
 from buildtool.toolchain.zig import install
 
 _LLVM = "Apache-2.0 WITH LLVM-exception"
-# The name, the licence, and the notice's place in zig's folder.
+# A part is a name, a licence, and the path of its notice within zig's folder.
 _Part = tuple[str, str, str]
 _UNWINDER: _Part = ("libunwind", _LLVM, "lib/libunwind/LICENSE.TXT")
 _BY_LIBC: dict[str, tuple[_Part, ...]] = {
@@ -15,6 +15,7 @@ _BY_LIBC: dict[str, tuple[_Part, ...]] = {
 
 
 def of_c_runtime(platform: Platform) -> tuple[Component, ...]:
+    """Returns the components behind every link: zig itself, and the parts of its C runtime."""
     version = install.VERSION
     tool = Component("ziglang", version, "tool", f"pkg:pypi/ziglang@{version}", license="MIT")
     parts = (("zig-compiler-rt", "MIT", "LICENSE"), *_BY_LIBC.get(platform.libc, ()))
@@ -22,6 +23,7 @@ def of_c_runtime(platform: Platform) -> tuple[Component, ...]:
 
 
 def of_libcxx() -> tuple[Component, ...]:
+    """Returns the components that linking zig's C++ runtime adds."""
     return (
         _component(("libc++", _LLVM, "lib/libcxx/LICENSE.TXT")),
         _component(("libc++abi", _LLVM, "lib/libcxxabi/LICENSE.TXT")),

@@ -1,4 +1,4 @@
-"""MinGW-w64's runtime on top of the UCRT, and import libraries for the system's DLLs."""
+"""Builds MinGW-w64's runtime on top of the UCRT, and import libraries for the system's DLLs."""
 
 import shutil
 from collections.abc import Iterable
@@ -43,7 +43,10 @@ _EXTRAS, _EXTRAS_FILE = "GUIDs and socket helpers", "libmingwex.a"
 
 @dataclass(frozen=True)
 class WindowsRuntime:
-    """The linker knows these files by their names, and never exports their symbols."""
+    """The start-up objects and the libraries that a Windows link adds to its own inputs.
+
+    The linker recognises these files by their names, and never exports their symbols.
+    """
 
     start: Path
     unicode_start: Path
@@ -52,6 +55,7 @@ class WindowsRuntime:
 
 
 def runtime(platform: Platform) -> WindowsRuntime:
+    """Returns the platform's C runtime, and builds it on first use."""
     folder = building.part(platform, "C runtime", lambda *folders: _build(platform, *folders))
     # Our additions come after the UCRT, so that they fill only its gaps.
     names = ("libmingw32.a", "libucrt.a", "libmsvcrt.a", "libunwind.a", "libgcc.a")
@@ -62,6 +66,8 @@ def runtime(platform: Platform) -> WindowsRuntime:
 
 
 def extras(platform: Platform) -> Path:
+    """Returns the library of MinGW's GUIDs and socket helpers, and builds it on first use."""
+
     def fill(folder: Path, work: Path) -> None:
         sources = _sources(platform, ("libsrc", "libsrc/ws2tcpip", "libsrc/wspiapi"))
         building.archive(platform, _compile(platform, sources, work), folder / _EXTRAS_FILE)
@@ -70,12 +76,17 @@ def extras(platform: Platform) -> Path:
 
 
 def extras_if_built(platform: Platform) -> Path | None:
+    """Returns the library that `extras` builds, or `None` if it has not been built yet."""
     folder = building.part_if_built(platform, _EXTRAS)
     return folder and folder / _EXTRAS_FILE
 
 
 def system_library(platform: Platform, name: str) -> list[Path]:
-    """What `-lNAME` adds to a link, when none of the link's own folders has such a library."""
+    """Returns the import library for `-lNAME`, for a link whose own folders have no such library.
+
+    The list is empty if the runtime or its extras cover the name. Raises `CompileError` if it is
+    not a library of Windows.
+    """
     stem = name.lower().removesuffix(".lib")
     if stem in (*_ALWAYS_IMPORTED, *_IN_THE_EXTRAS):
         return []
@@ -141,9 +152,10 @@ def _sources(platform: Platform, folders: Iterable[str]) -> list[Path]:
 
 
 def _write_complex_sources(folder: Path) -> list[Path]:
-    """MinGW's complex functions for `float` and `double`, because Wine's UCRT lacks most of them.
+    """Writes the sources of MinGW's complex functions for `float` and `double`, and returns them.
 
-    zig has only the files for `long double`, which choose their type with one macro.
+    Wine's UCRT lacks most of these functions. zig has only the files for `long double`, but those
+    choose their type with one macro.
     """
     written = []
     for original in sorted((_root() / "complex").glob("c*l.c")):
