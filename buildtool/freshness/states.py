@@ -1,4 +1,8 @@
-"""What each kind of read finds today, so that it can be compared with what it found before."""
+"""Computes the *state* of a read: a text that stands for what the read would find now.
+
+A later build compares it with the recorded state to see whether anything has changed. `_STATES`, at
+the end, has the function for each kind of read.
+"""
 
 import glob
 import os
@@ -15,13 +19,14 @@ from buildtool.base.source_tree import source_names, walk
 from buildtool.toolchain.languages import HEADER_SUFFIXES, language_of
 
 UNKNOWN = "unknown"
-"""The state of a read that may have raced with a change. It equals no state of today."""
+"""The state of a read that may have raced with a change. No current state ever equals it."""
 MISSING = "missing"
 # Beyond this size, hashing a file that was only touched costs more than it is likely to save.
 _HASHED_UP_TO_BYTES = 16 << 20
 
 
 def state(read: Read) -> str:
+    """Returns a read's current state, which is `MISSING` if its subject can't be read."""
     try:
         return _STATES[read[0]](read[1])
     except OSError:
@@ -29,12 +34,16 @@ def state(read: Read) -> str:
 
 
 def observe(kind: ReadKind, subject: str | Path) -> None:
-    """Notes a read together with its state. Call it before reading."""
+    """Notes a read together with its current state. Call it before doing the actual reading."""
     reads.note(kind, subject, state((kind, str(subject))))
 
 
 def glob_matches(folder: Path, pattern: str) -> list[str]:
-    """Matches a pattern, and notes that as a read. The folder's own name is not a pattern."""
+    """Returns a pattern's matches in `folder`, and notes them as a read.
+
+    Wildcards in the folder's own path are not expanded, and neither is a pattern that names an
+    existing path.
+    """
     subject = f"{folder}\0{pattern}"
     names = _matches(subject)
     reads.note("glob", subject, digests.digest(names))
@@ -42,21 +51,22 @@ def glob_matches(folder: Path, pattern: str) -> list[str]:
 
 
 def has_suffix(folder: Path, suffix: str) -> bool:
-    """Says whether any file of a source tree ends so, and notes that as a read."""
+    """Returns whether any file of a source tree has this suffix, and notes that as a read."""
     read: Read = ("suffix", f"{folder}\0{suffix}")
     reads.note(*read, found := state(read))
     return found == "found"
 
 
 def names_digest(paths: Iterable[str]) -> str:
-    """The state of a read of the kind "walk", which found these files."""
+    """Returns the state of a "walk" read that found these files."""
     return digests.digest(sorted(paths))
 
 
 def settled(found: Mapping[Read, str | None], started_ns: int) -> dict[Read, str]:
-    """Looks up the states that are not known yet, after a step that began at `started_ns`.
+    """Returns every read with its state, looking up those that are not known yet.
 
-    The user may have changed a file after the step read it. Such a read's state is `UNKNOWN`.
+    The step that made the reads began at `started_ns`. The user may have changed a file after the
+    step read it, so a read whose subject may have changed since then gets the state `UNKNOWN`.
     """
     ours, moved = cache_location.prefixes(), dict[str, bool]()
     result = {}
@@ -69,11 +79,12 @@ def settled(found: Mapping[Read, str | None], started_ns: int) -> dict[Read, str
 
 
 def to_rows(states: Mapping[Read, str]) -> list[list[str]]:
-    """For JSON. Each file's stamp goes along, so that the next build need not hash it."""
+    """Converts states to rows for JSON, with stamps so that the next build need not hash files."""
     return [[*read, known, _stamp_for(read, known)] for read, known in states.items()]
 
 
 def from_rows(rows: Iterable[Any]) -> dict[Read, str]:
+    """Converts the rows of `to_rows` back to states, and remembers the files' stamps and hashes."""
     states = {}
     for kind, subject, known, stamp in rows:
         digests.remember(subject, stamp, known.removesuffix("x"))
@@ -87,6 +98,10 @@ def _stamp_for(read: Read, known: str) -> str:
 
 
 def _may_have_raced(read: Read, now: str, started_ns: int, moved: dict[str, bool]) -> bool:
+    """Returns whether a read's subject may have changed since `started_ns`.
+
+    `now` is its current state, and `moved` caches the answers of `_was_moved`.
+    """
     kind, path = read
     if (kind == "absent") != (now == MISSING):
         return True
@@ -105,7 +120,10 @@ def _may_have_raced(read: Read, now: str, started_ns: int, moved: dict[str, bool
 
 
 def _was_moved(folder: str, started_ns: int, moved: dict[str, bool]) -> bool:
-    """Whether a folder on the way was swapped, which leaves the times of its files alone."""
+    """Returns whether this folder or one above it was swapped for another since `started_ns`.
+
+    Such a swap leaves the timestamps of the files inside unchanged.
+    """
     if folder not in moved:
         status, parent = os.lstat(folder), os.path.dirname(folder)
         # A new entry in a folder moves both of its times, and a rename only the change time.
@@ -117,6 +135,7 @@ def _was_moved(folder: str, started_ns: int, moved: dict[str, bool]) -> bool:
 
 
 def _content(path: str) -> str:
+    """Returns a file's hash, with "x" added if it is executable. A large file gives its stamp."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         return MISSING
@@ -126,9 +145,10 @@ def _content(path: str) -> str:
 
 
 def _kind(path: str) -> str:
-    """A step that only looks at a file may use its size.
+    """Returns the state of a path that a step looked at without opening: its type and size.
 
-    Build systems look at every source, and would configure again after each edit if that counted.
+    The step may have used the size. Sources and headers leave it out all the same, because build
+    systems look at every source, and would otherwise configure again after each edit.
     """
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):

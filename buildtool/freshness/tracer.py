@@ -1,4 +1,4 @@
-"""Builds the tracer for this machine, and says what it need not report."""
+"""Builds the tracer for this machine, and chooses which of its reports count as reads."""
 
 import functools
 import os
@@ -20,7 +20,8 @@ from buildtool.toolchain.zig import install
 _SOURCE = Path(__file__).with_suffix(".c")
 _ARCHITECTURES = ("x86_64", "aarch64")
 _NOT_FILES = ("/proc/", "/sys/", "/dev/", "/run/", "/var/run/")
-# Our own code and Python's are in every key, and the programs that stand for tools read them.
+# Reads of our own code and Python's are ignored: both are in every key already, and the shims that
+# stand in for tools read them.
 _CODE = (
     os.path.join(sysconfig.get_path("stdlib"), ""),
     *(os.path.join(PACKAGE_DIR.parent, name, "") for name in ALL_CODE),
@@ -29,7 +30,11 @@ _SITE = sysconfig.get_path("purelib")
 
 
 def new_trace(watched: Iterable[Path] = (), writable: Iterable[Path] = ()) -> Trace:
-    """Nothing in the cache is reported but the `watched` folders: there a path says it all."""
+    """Returns an empty trace that ignores the cache, our own code, and paths such as `/proc`.
+
+    In the cache, a path determines its content, so reads there are reported only inside the
+    `watched` folders. If `writable` lists any folders, the programs can write nowhere else.
+    """
     ignored = (*_NOT_FILES, *cache_location.prefixes(), *_CODE)
     exceptions = [*map(str, watched), *([_SITE] if _SITE.startswith(ignored) else [])]
     return Trace(
@@ -42,13 +47,14 @@ def new_trace(watched: Iterable[Path] = (), writable: Iterable[Path] = ()) -> Tr
 
 @contextmanager
 def traced(trace: Trace) -> Iterator[None]:
-    """Notes what the block's programs read as reads of the current recording."""
+    """Traces the block's programs, and adds what they read to the current recording."""
     with tracing.tracing(trace):
         yield
     reads.replay(without_own_files(merged(trace.groups.values())).reads)
 
 
 def merged(recordings: Iterable[Recording]) -> Recording:
+    """Returns one recording with all the reads and written paths of the given ones."""
     result = Recording()
     for recording in recordings:
         result.reads.update(recording.reads)
@@ -57,7 +63,11 @@ def merged(recordings: Iterable[Recording]) -> Recording:
 
 
 def without_own_files(recording: Recording, written: set[str] | None = None) -> Recording:
-    """Leaves out the reads outside the cache of the programs' own temporary files."""
+    """Returns the recording without the programs' reads of their own temporary files.
+
+    `written` holds the paths that they wrote, which by default are the recording's. Reads in
+    `__pycache__` folders are dropped too, but every read inside the cache is kept.
+    """
     ours = cache_location.prefixes()
     own = recording.written if written is None else written
     folders = {os.path.dirname(path) for path in own}
@@ -68,7 +78,7 @@ def without_own_files(recording: Recording, written: set[str] | None = None) -> 
         if path.startswith(ours):
             return True
         is_own = path in own or path.startswith(below) or (kind == "names" and path in folders)
-        # A file that stays may have been read before it was changed.
+        # A written file that still exists may have been read before it was changed.
         is_temporary = is_own and not (kind == "file" and os.path.isfile(path))
         return not is_temporary and "/__pycache__" not in path
 
@@ -77,7 +87,11 @@ def without_own_files(recording: Recording, written: set[str] | None = None) -> 
 
 @functools.cache
 def _program(_cache_root: Path) -> str | None:
-    """`None` unless this is a Linux that lets a process trace its children."""
+    """Returns the tracer's path, and compiles it on first use.
+
+    Returns `None` if tracing is turned off, or unless this is a Linux on x86-64 or aarch64 that
+    lets a process trace its children.
+    """
     if sys.platform != "linux" or os.uname().machine not in _ARCHITECTURES:
         return None
     if os.environ.get(NO_TRACING_VARIABLE):
@@ -99,7 +113,7 @@ def _program(_cache_root: Path) -> str | None:
 
 @functools.cache
 def launcher_store(launcher: str) -> str | None:
-    """The start of the paths in which ccache keeps its results. `None` for any other launcher."""
+    """Returns the path prefix of ccache's stored results, or `None` for any other launcher."""
     if Path(launcher).stem != "ccache":
         return None
     with tracing.tracing(None):

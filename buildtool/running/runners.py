@@ -22,10 +22,12 @@ class MissingEmulatorError(TestError):
 
 @dataclass(frozen=True)
 class Runner:
+    """A way to run one platform's programs on this machine. `runner_for` chooses one."""
+
     platform: Platform
     how: Literal["natively", "under qemu", "under Wine"]
     launcher: tuple[str, ...] = ()
-    """What goes before a program on the command line."""
+    """The words that go before a program on the command line, such as the emulator's path."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Every program gets these in its environment."""
     libraries: tuple[Path, ...] = ()
@@ -43,9 +45,10 @@ class Runner:
         what: str = "",
         hint: str | Callable[[str], str] = "",
     ) -> process.Finished:
-        """Arguments that are `Path`s are translated for the target; strings are passed as they are.
+        """Runs one of the platform's programs, as `process.run` does, but raises `TestError`.
 
-        `library_path` is searched for shared libraries before the system's folders.
+        Arguments that are `Path`s are translated for the target, and strings are passed as they
+        are. `library_path` is searched for shared libraries before the system's folders.
         """
         program, *arguments = command
         environment = {**self.variables, **(env or {})}
@@ -70,12 +73,12 @@ class Runner:
         )
 
     def path(self, path: Path) -> str:
-        """A path of this machine, as the target's programs spell it."""
+        """Returns a path of this machine in absolute form, as the target's programs spell it."""
         absolute = os.path.abspath(path)
         return str(PureWindowsPath("Z:", absolute)) if self.how == "under Wine" else absolute
 
     def program_search(self, folders: Sequence[Path]) -> dict[str, str]:
-        """The variable that puts `folders` first on the target's PATH."""
+        """Returns the environment variable that puts `folders` first on the target's PATH."""
         return self._prepended("PATH", folders)
 
     def _prepended(self, variable: str, folders: Sequence[Path]) -> dict[str, str]:
@@ -87,9 +90,11 @@ class Runner:
 
 
 def runner_for(platform: Platform, *, cpu: str | None = None) -> Runner:
-    """`cpu` is a qemu CPU model, such as "Nehalem"; it forces emulation.
+    """Returns a runner for the platform's programs, which is native if possible.
 
-    Raises `UnsupportedError` if this machine can never run the platform's code.
+    `cpu` is a qemu CPU model, such as "Nehalem", and forces emulation. Raises
+    `MissingEmulatorError` if something has to be installed first, and `UnsupportedError` if this
+    machine can never run the platform's code.
     """
     host, facts = platforms.host(), platform.run
     same_machine = (host.system, host.arch) == (platform.system, platform.arch)
@@ -116,7 +121,11 @@ def runner_for(platform: Platform, *, cpu: str | None = None) -> Runner:
 
 
 def emulator_for(platform: Platform) -> Runner | None:
-    """`None` if the platform is this machine's own, or if this machine cannot run its code now."""
+    """Returns a runner for another platform than this machine's own.
+
+    Returns `None` for the machine's own platform, on hosts other than Linux, and if the machine
+    cannot run the platform's code with what is installed.
+    """
     if platform == platforms.host() or platforms.host().system != "linux":
         return None
     try:
@@ -126,11 +135,12 @@ def emulator_for(platform: Platform) -> Runner | None:
 
 
 def can_run(platform: Platform) -> bool:
-    """Whether a build can run the programs that it makes."""
+    """Returns whether a build for this platform can run the programs that it makes."""
     return platform == platforms.host() or emulator_for(platform) is not None
 
 
 def install_command(platform: Platform) -> str:
+    """Returns the Debian or Ubuntu command that installs what running the platform's code needs."""
     packages = platform.run.apt
     foreign = sorted({package.partition(":")[2] for package in packages} - {""})
     steps = [f"sudo dpkg --add-architecture {architecture}" for architecture in foreign]

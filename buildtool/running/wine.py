@@ -1,8 +1,8 @@
-"""One Wine prefix in the cache, shared by every process that uses it at the time.
+"""Manages one Wine prefix in the cache, which all running builds share.
 
-A Wine session (its server and a few services) takes a second or two to start, and inherits the
-pipes of the program that starts it, which then never close. So it is started apart, with no
-pipes, and ends by itself shortly after its last program.
+A Wine session (its server and a few services) takes a second or two to start. It inherits the pipes
+of the program that starts it, and those then never close. So the session is started separately,
+with no pipes, and it ends by itself shortly after its last program.
 """
 
 import functools
@@ -21,18 +21,22 @@ _PREFIX_FORMAT = 1
 _DLL_OVERRIDES = (
     # These would wait for a click (installers, the crash dialog) or write to the user's desktop.
     "mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",
-    # Microsoft's runtimes where a program brings them: numpy needs functions that Wine's lack,
+    # Prefer Microsoft's runtimes if a program brings them: numpy needs functions that Wine's lack,
     # and with Wine's, an exception in jaxlib corrupts the heap.
     "ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1=n,b",
 )
 
 
 def find() -> str | None:
+    """Returns the path of Wine, or `None` if it is not on PATH."""
     return reads.which("wine") or reads.which("wine64")
 
 
 def start_session() -> dict[str, str | None]:
-    """The environment for running a program. Call it just before each."""
+    """Makes sure that a Wine session is running, and returns the environment for a program.
+
+    Call it just before each program, because an idle session ends.
+    """
     key = f"prefix-{cache.digest(_PREFIX_FORMAT, _version())[:12]}"
     prefix = cache.entry("wine", key, _create_prefix, verify=False, ours=False)
     last_use = prefix / "last-use"
@@ -70,6 +74,7 @@ def _create_prefix(prefix: Path) -> None:
 
 
 def _run_detached(prefix: Path, command: list[str], *, check: bool = True) -> bool:
+    """Runs one of Wine's commands without passing on our pipes. Returns whether it succeeded."""
     finished = process.run(
         ["sh", "-c", 'exec "$@" </dev/null >/dev/null 2>&1', "sh", *command],
         what="starting Wine",
