@@ -1,4 +1,5 @@
-"""The compile stage. `stage.compile_plan` is its entry.
+"""The compile stage, whose entry point is `stage.compile_plan`.
 
-Nothing is imported here, because the programs in `systems/shims` start once for each source file.
+This module imports nothing, because the programs in `systems/shims` start once for each source file
+and would pay for every import.
 """

@@ -23,9 +23,10 @@ _WRAP = (
 
 
 def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
-    """Returns a function from a failed command's output to its next step.
+    """Returns a function that turns a failed command's output into a hint for the user.
 
-    That raises `UnsupportedError` if the cause is an input that cannot work with the toolchain.
+    The hint is `otherwise` if no known cause matches. The function raises `UnsupportedError` if the
+    cause is a C++ call into an input whose runtime does not suit the toolchain.
     """
 
     def advise(output: str) -> str:
@@ -40,12 +41,12 @@ def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
 
 
 def line_for(job: Job, name: str) -> str | None:
-    """The recipe's line for a package or a program that buildtool knows."""
+    """Returns the recipe line that provides a package or a program, or `None` if it is unknown."""
     if name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_"):
         return "openmp = true under [build]"
     if tools := known_packages.tools_for(name):
         listed = job.plan.settings.build.tools
-        # If the usual substitute is there already, the project wants this very program.
+        # If the recipe lists the usual substitute already, the project wants this exact program.
         added = [name.lower()] if set(tools) <= set(listed) else tools
         every = list(dict.fromkeys((*listed, *added)))
         return f"tools = {json.dumps(every)} under [build]"
@@ -58,6 +59,7 @@ def _input_line(package: str) -> str:
 
 
 def _dependency(job: Job, name: str) -> str:
+    """Returns the hint for a missing library, header or package."""
     if known_packages.tools_for(name) or name.startswith("OpenMP"):
         return f"the build needs {name}: add {line_for(job, name)}."
     stem = name.removesuffix(".h").lower()
@@ -76,6 +78,7 @@ def _dependency(job: Job, name: str) -> str:
 
 
 def _input_with(job: Job, name: str) -> str | None:
+    """Returns the name of the first input that has this header or library."""
     for key, folder in job.inputs.folders.items():
         root = job.inputs.by_input[key][0].root if key in job.inputs.by_input else folder
         if (root / "include" / name).exists() or any((root / "lib").glob(f"lib{name}.*")):
@@ -84,7 +87,7 @@ def _input_with(job: Job, name: str) -> str | None:
 
 
 def _requirement(job: Job, name: str) -> str | None:
-    """For Python's own header, or for a package that helps to compile extension modules."""
+    """Returns the hint for a missing Python.h, or for a build requirement such as pybind11."""
     package = re.split(r"[/.]", name.lower())[0]
     if package not in ("python", "cython", "nanobind", "numpy", "pybind11"):
         return None
@@ -105,6 +108,7 @@ def _stable_abi(job: Job, name: str) -> str | None:
 
 
 def _own_module(job: Job, name: str) -> str | None:
+    """Returns the hint for a failed import, which may be of the project's own extension."""
     if name.rpartition(".")[2] not in (each.last_name for each in job.plan.settings.extension):
         return _requirement(job, name)
     return (
@@ -134,11 +138,12 @@ def _tool(job: Job, name: str) -> str | None:
 
 
 def _either(job: Job, name: str) -> str:
+    """Returns the hint for a missing name that may be either a program or a library."""
     return str(_tool(job, name)) if known_packages.tools_for(name) else _dependency(job, name)
 
 
 def _mentioned(job: Job, message: str) -> str | None:
-    """A configure script says what it lacks in its own words."""
+    """Returns the hint for a package that a configure script's free-form error mentions."""
     for word in re.findall(r"[\w+-]+(?:\.h)?", message):
         if word != "make" and line_for(job, word):
             return _either(job, word)
@@ -174,6 +179,7 @@ def _warning(job: Job, name: str) -> str:
 
 
 def _cannot_run(job: Job, _: str) -> str | None:
+    """Returns the hint for a cross build that tried to run one of the target's programs."""
     platform = job.plan.platform
     if platform == platforms.host():
         return None
@@ -190,7 +196,8 @@ def _cannot_run(job: Job, _: str) -> str | None:
     return None
 
 
-# The first pattern that gives an answer counts. Its group is the name of what is at fault.
+# The patterns are tried in order, and the first hint wins. A pattern's group captures the name of
+# what is at fault, which is passed to its advisor.
 _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"(?:duplicate symbol(?: definition)?: |multiple definition of [`'])([^\n']+)", _duplicate),
     (r"('fp\.h' file not found|expanded from macro 'fdopen')", _classic_mac),

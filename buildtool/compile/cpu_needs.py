@@ -1,4 +1,4 @@
-"""Warns about code that needs more of a CPU than the wheel says."""
+"""Warns about code that needs CPU features which the wheel does not declare."""
 
 import functools
 import re
@@ -12,9 +12,10 @@ from buildtool.toolchain.running import run_compiler
 
 
 def check(job: Job, name: str, machine_flags: Iterable[Words]) -> None:
-    """`machine_flags` has those of each source file of one binary.
+    """Warns if every file of the binary `name` is compiled for an undeclared CPU feature.
 
-    Where only some files get a feature, the project presumably asks the CPU before it calls them.
+    `machine_flags` holds the CPU flags of each of the binary's source files. A feature that only
+    some files use gives no warning, since the project presumably tests the CPU before calling them.
     """
     groups = set(machine_flags)
     if not groups or not all(groups):
@@ -39,6 +40,7 @@ def check(job: Job, name: str, machine_flags: Iterable[Words]) -> None:
 
 
 def _macros(job: Job, words: Words) -> set[str]:
+    """Returns the names of the macros that the compiler predefines under these flags."""
     with cache.scratch() as work, reads.recording(), tracing.tracing(None):
         (work / "empty.c").touch()
         asking = flags.parse([*words, "-E", "-dM", "empty.c"])

@@ -1,4 +1,4 @@
-"""The files of `package.data` that no build installs: the recipe's own, and its inputs'."""
+"""Finds the `package.data` files that come from the recipe's folder or from an input."""
 
 import os
 from dataclasses import replace
@@ -13,7 +13,7 @@ from buildtool.recipe.model import INPUT_REFERENCE
 
 
 def completed(job: Job, compiled: Compiled) -> Compiled:
-    """Adds the files of the globs that matched nothing in what the project installed."""
+    """Returns `compiled` with the files for each data glob that matched nothing installed."""
     found: dict[str, Path] = {}
     for pattern in job.plan.settings.package.data:
         if pattern not in compiled.data_globs:
@@ -22,7 +22,10 @@ def completed(job: Job, compiled: Compiled) -> Compiled:
 
 
 def _files_of(job: Job, pattern: str) -> dict[str, Path]:
-    """Each keeps the path that it has in its input, or in the recipe's folder."""
+    """Returns the files that a glob matches, keyed by their paths in the import package.
+
+    Each file keeps the relative path that it has in its input, or in the recipe's folder.
+    """
     recipe, reference = job.plan.recipe, INPUT_REFERENCE.match(pattern)
     base = job.inputs.folders[reference[1]] if reference else recipe.folder
     found = {}

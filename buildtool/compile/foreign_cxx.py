@@ -1,4 +1,4 @@
-"""C++ calls into an input, which are only right if both sides have the same C++ runtime."""
+"""Checks C++ calls into an input, which work only if both sides use the same C++ runtime."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ _OF_THE_RUNTIME = ("std", "__cxxabiv1", "__gnu_cxx")
 
 
 def runtime_of(job: Job) -> str:
-    """Names the C++ runtime that the job's toolchain can share between wheels."""
+    """Returns the name of the C++ runtime that the job's toolchain can share between wheels."""
     toolchain = job.toolchain
     if not toolchain.build_tools().is_self_contained:
         return SYSTEM_CXX
@@ -27,7 +27,11 @@ def runtime_of(job: Job) -> str:
 
 
 def common_runtime(job: Job) -> str | None:
-    """The runtime's name, if the wheel offers a C++ interface or may call that of an input."""
+    """Returns the name of the C++ runtime that this wheel shares with others, or `None`.
+
+    A wheel shares its runtime if it offers a C++ interface, or if an input offers one that was
+    built with the same runtime.
+    """
     others = {prefix.cxx_runtime for prefix in job.inputs.prefixes} - {None, SYSTEM_CXX}
     if not (others or job.plan.settings.package.cxx_interface):
         return None
@@ -36,14 +40,15 @@ def common_runtime(job: Job) -> str | None:
 
 
 def check_binary(job: Job, binary: Path) -> None:
+    """Runs `check_symbols` on the symbols that a linked binary imports."""
     if job.inputs.prefixes:
         check_symbols(job, (each.name for each in read_binary(binary).imports))
 
 
 def check_symbols(job: Job, symbols: Iterable[str]) -> None:
-    """Raises if one of these undefined symbols is in the C++ interface of an unsuitable input.
+    """Raises if an undefined C++ symbol belongs to an input that has another C++ runtime.
 
-    Two runtimes spell their own types differently, so only the outermost names are compared.
+    Two runtimes mangle their own types differently, so only the outermost names are compared.
     """
     wanted = {name: symbol for symbol in symbols if (name := _outermost_name(symbol))}
     for prefix in job.inputs.prefixes if wanted else ():
@@ -53,7 +58,7 @@ def check_symbols(job: Job, symbols: Iterable[str]) -> None:
 
 
 def _outermost_name(symbol: str) -> str | None:
-    """`geo` for `geo::area(int)` in any spelling, and `None` for a name in C."""
+    """Returns `geo` for `geo::area(int)`, mangled or not, and `None` for a C or runtime name."""
     if found := _ITANIUM.fullmatch(symbol):
         name = found[2][: int(found[1])]
     else:

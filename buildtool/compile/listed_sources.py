@@ -21,15 +21,17 @@ from buildtool.toolchain.languages import HEADER_SUFFIXES, RESOURCES, Language, 
 
 @dataclass(frozen=True)
 class CompiledSources:
+    """The result of compiling one binary's `sources`."""
+
     objects: tuple[str, ...] = ()
     arguments: tuple[Argument, ...] = ()
-    """What a link is given: the objects, and the libraries and flags that they need."""
+    """The arguments for the link: the objects, and the libraries and flags that they need."""
     is_cxx: bool = False
     components: tuple[Component, ...] = ()
 
 
 def compile_all(steps: Steps, binaries: Sequence[Binary]) -> list[CompiledSources]:
-    """Returns the result for each binary."""
+    """Compiles the sources of all the binaries in parallel, and returns a result for each."""
     job = steps.job
     binaries = [completed(steps, b) if isinstance(b, Extension) else b for b in binaries]
 
@@ -55,7 +57,7 @@ def compile_all(steps: Steps, binaries: Sequence[Binary]) -> list[CompiledSource
         arguments = (
             *map(flags.input_file, (*paths, *prelinked)),
             *(flags.input_file(str(path)) for each in used for path in each.archives),
-            # gcc expects the link to repeat these, and users expect one list to be enough.
+            # gcc needs flags such as -flto in the link too, and users expect to write them once.
             *(flag for each in used for flag in each.flags if flags.concerns_link(flag)),
         )
         components = tuple(component for each in used for component in each.components)
@@ -65,6 +67,7 @@ def compile_all(steps: Steps, binaries: Sequence[Binary]) -> list[CompiledSource
 
 
 def _sources(job: Job, binary: Binary) -> list[tuple[str, Language]]:
+    """Returns each file to compile with its language. Headers are skipped."""
     found = []
     for path in job.inputs.names(binary.sources):
         language = language_of(path)
@@ -75,7 +78,7 @@ def _sources(job: Job, binary: Binary) -> list[tuple[str, Language]]:
                 hint='narrow the sources, as in "src/*.c". Archives and objects go in ldflags, and'
                 " Cython's files in an [[extension]].",
             )
-        # Resources mean nothing elsewhere, so one list can serve every platform.
+        # Resource files are skipped except on Windows, so one list can serve every platform.
         if language and (language is not RESOURCES or job.plan.platform.system == "win"):
             found.append((path, language))
     return found

@@ -1,4 +1,4 @@
-"""What a build system is given, and what the compile stage hands on."""
+"""The types that a build system receives, and that the compile stage returns."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,7 @@ class Job:
     openmp: Dependency | None = None
 
     def dependencies(self, binary: Binary) -> list[Dependency]:
+        """Returns everything that a binary is compiled and linked against, in link order."""
         has_hook = binary.stubs and kind_of(binary).is_shared
         return [
             *(self.generated.enzyme[step] for step in binary.enzyme),
@@ -42,13 +43,17 @@ class Job:
 
     @property
     def debug_flags(self) -> list[str]:
-        """These follow all other flags of a compile."""
+        """The flags for debug information, if wanted. They follow all other flags of a compile."""
         plan = self.plan
         wanted = plan.has_debug_information
         return self.toolchain.debug_flags(is_optimized=not plan.is_debug) if wanted else []
 
     def used(self, name: str) -> Dependency:
-        """What `uses` gives. An input's headers may include those of its own dependencies."""
+        """Returns the dependency for the input that a binary names in `uses`.
+
+        It also has the header and library folders of the input's own dependencies, because the
+        input's headers may include theirs.
+        """
         if name not in self.inputs.by_input:
             return dependency_in(self.inputs.folders[name], self.plan.platform.binary_format)
         own, *others = (prefix.dependency for prefix in self.inputs.by_input[name])
@@ -61,54 +66,59 @@ class Job:
 
 @dataclass(frozen=True)
 class Artifact:
+    """One finished binary for the wheel."""
+
     name: str
-    """As in the recipe."""
+    """The binary's name in the recipe."""
     path: Path
-    """Read-only. Its file name is the one that it has in the wheel."""
+    """The file, which must not be modified. It already has the name that it has in the wheel."""
     kind: BinaryKind
     cuda: int | None = None
     import_library: Path | None = None
     exports: tuple[str, ...] = ()
-    """Globs for all that it may export. Empty means no limit."""
+    """Globs that cover every symbol that it may export. Empty means no limit."""
     folder: str = ""
-    """For a plugin or an extension, the way to its folder from that of the other binaries."""
+    """For a plugin or an extension, its folder relative to that of the other binaries."""
     is_listed: bool = True
     """False for a plugin that only `package.data` names."""
 
     @property
     def place(self) -> str:
-        """Its path from the folder of the binaries."""
+        """The binary's path relative to the wheel's folder of binaries."""
         return posixpath.join(self.folder, self.path.name)
 
 
 @dataclass(frozen=True)
 class Compiled:
+    """The result of the compile stage: the binaries, and what later stages need with them."""
+
     artifacts: tuple[Artifact, ...]
     headers: Mapping[str, Path] = field(default_factory=dict)
-    """What the build system installed, by path under `include/`."""
+    """The headers that the build system installed, by path under `include/`."""
     search_dirs: tuple[Path, ...] = ()
-    """Where needed libraries may be found for bundling."""
+    """The folders in which the audit looks for needed libraries to bundle."""
     components: tuple[Component, ...] = ()
     runtime_files: tuple[Path, ...] = ()
     """Shared libraries that go into the wheel as they are, beside any binary that needs them."""
     project_dirs: tuple[Path, ...] = ()
     """The folders that a project's own build system was given."""
     cxx_runtime: str | None = None
-    """Names the C++ runtime, if the binaries share it with other wheels."""
+    """The name of the C++ runtime, if the binaries share it with other wheels."""
     owners: Mapping[str, Component] = field(default_factory=dict)
-    """As in `Dependency`."""
+    """The project behind each shared library, by file name, in case it is bundled."""
     data: Mapping[str, Path] = field(default_factory=dict)
     """The files of `package.data`, by their paths in the import package."""
     data_globs: tuple[str, ...] = ()
-    """Those of `package.data` that matched something that the project installed."""
+    """The globs of `package.data` that matched something that the project installed."""
     installed: Mapping[str, Path] = field(default_factory=dict)
-    """For a recipe that is an input: what its project installed, with the wheel's libraries."""
+    """For a recipe that is an input, the installed files, with its libraries as relinked."""
     debug_files: tuple[Path, ...] = ()
     """The debug information of each binary that was linked, as `link.symbols` made it."""
     bindings: Bindings | None = None
 
 
 def merge(parts: Sequence[Compiled]) -> Compiled:
+    """Combines several results into one, such as those of each binary or each CUDA major."""
     return Compiled(
         artifacts=tuple(artifact for part in parts for artifact in part.artifacts),
         headers={name: path for part in parts for name, path in part.headers.items()},

@@ -21,7 +21,7 @@ from buildtool.inputs.prefix import Prefix
 
 FLAG = "-fopenmp"
 _PACKAGE, _SPECS = "llvm-openmp", ("llvm-openmp=22",)
-# The file that is loaded, and the one that is linked against.
+# For each format, the runtime's file that is loaded, and the file that is linked against.
 _FILES: Mapping[BinaryFormat, tuple[str, str]] = {
     "elf": ("lib/libomp.so", "lib/libomp.so"),
     "macho": ("lib/libomp.dylib", "lib/libomp.dylib"),
@@ -37,12 +37,13 @@ _OWN_VERSION = "BUILDTL"
 
 
 def supported_platforms() -> list[str]:
+    """Returns the names of the platforms that have a pinned OpenMP runtime."""
     known = platforms.all_platforms().values()
     return [each.name for each in known if pins.conda_packages(_SPECS, each.conda_subdir)]
 
 
 def for_recipe(job: Job) -> Job:
-    """Adds OpenMP if the recipe asks for it, with `openmp = true` or in its flags."""
+    """Returns the job, with OpenMP if the recipe has `openmp = true` or `-fopenmp`."""
     settings = job.plan.settings
     words = (w for each in settings.binaries for w in (*each.cflags, *each.cxxflags, *each.ldflags))
     is_in_flags = any(word.partition("=")[0] == FLAG for word in words)
@@ -60,7 +61,10 @@ def for_recipe(job: Job) -> Job:
 
 
 def for_project(job: Job, originals: Mapping[str, str]) -> Job:
-    """Lets a project find OpenMP, if its build files mention it. `originals` are all its files."""
+    """Returns the job, with OpenMP for the project to find if its build files mention it.
+
+    `originals` maps the name of each of the project's files to its path.
+    """
     build = job.plan.settings.build
     if job.openmp or build.openmp is False:
         return job
@@ -77,11 +81,12 @@ def for_project(job: Job, originals: Mapping[str, str]) -> Job:
             f"the project can use OpenMP, but there is no runtime for {job.plan.platform.name},"
             " so this build gets none. Set build.openmp = false to accept that, or true to fail."
         )
-    # An installed compiler answers the project's own flag.
+    # An installed compiler needs nothing from us: the project's own -fopenmp is enough.
     return replace(job, openmp=runtime if runtime and runtime.libraries else None)
 
 
 def _runtime(job: Job) -> Dependency | None:
+    """Returns the OpenMP dependency, or `None` if the platform has no runtime."""
     platform = job.plan.platform
     if not job.toolchain.build_tools().is_self_contained:
         return Dependency(ldflags=(FLAG,))
@@ -97,7 +102,7 @@ def _runtime(job: Job) -> Dependency | None:
         if is_pinned and platform.binary_format == "elf":
             # Otherwise calls would go to a runtime that another package has made global.
             rewrite.rename_version(folder / loaded, "VERSION", _OWN_VERSION)
-        # Makefiles name gcc's runtime, or LLVM's, outright.
+        # Makefiles often link with -lgomp or -lomp directly, so both names must exist.
         for name in ("gomp", "omp"):
             alias = f"lib{name}.dll.a" if platform.system == "win" else platform.library_name(name)
             files.copy_file(folder / linked, folder / "lib" / alias)
@@ -109,14 +114,17 @@ def _runtime(job: Job) -> Dependency | None:
         include_dirs=(folder / "include",),
         libraries=(folder / linked,),
         library_dirs=(folder / "lib",),
-        # Other linkers leave out a library that nothing calls by themselves.
+        # This drops the runtime if nothing calls it, which the other linkers do by default.
         ldflags=("-Wl,-dead_strip_dylibs",) * (platform.binary_format == "macho"),
         owners=source.dependency.owners,
     )
 
 
 def _source(job: Job, loaded: str) -> Prefix | None:
-    """An input that has the runtime comes first, since its other libraries use that one."""
+    """Returns the prefix to take the runtime from: an input that has it, or the pinned package.
+
+    An input comes first because its other libraries use that copy of the runtime.
+    """
     for prefix in job.inputs.prefixes:
         if all((prefix.root / name).is_file() for name in ("include/omp.h", loaded)):
             return prefix

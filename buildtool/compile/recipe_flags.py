@@ -13,7 +13,11 @@ from buildtool.toolchain.model import Toolchain
 def parse(
     toolchain: Toolchain, inputs: Inputs, words: Iterable[str], *, warns: bool = True
 ) -> list[Argument]:
-    """Paths are relative to the recipe's folder, and come out absolute."""
+    """Parses a recipe's flags, and makes the paths in them absolute.
+
+    Relative paths start from the recipe's folder. Flags such as `-march=native` are dropped, with a
+    warning unless `warns` is false.
+    """
     folder, response_files = inputs.recipe_file.parent, list[str]()
     parsed = flags.parse(map(inputs.expand, words), str(folder), response_files)
     for path in response_files:

@@ -12,7 +12,10 @@ _JANUARY_1980 = "315532800"
 
 
 def path_flags(job: Job, extra: Mapping[Path, str] | None = None) -> list[str]:
-    """Keeps this machine's folders out of `__FILE__`, and so out of the wheel."""
+    """Returns the flags that keep this machine's folders out of `__FILE__`, and so the wheel.
+
+    `extra` maps further folders to the labels that replace them.
+    """
     labels = {
         cache.root(): "cache",
         cache.root().resolve(): "cache",
@@ -25,6 +28,7 @@ def path_flags(job: Job, extra: Mapping[Path, str] | None = None) -> list[str]:
 
 
 def environment(job: Job) -> dict[str, str | None]:
+    """Returns the environment variables for a compile. A value of `None` unsets the variable."""
     variables = {
         **dict.fromkeys(sorted(VOLATILE_VARIABLES)),
         **job.toolchain.environment,
@@ -42,5 +46,5 @@ def environment(job: Job) -> dict[str, str | None]:
 
 
 def source_date_epoch() -> str:
-    """What `__DATE__` and `__TIME__` expand to."""
+    """Returns the Unix time that `__DATE__` and `__TIME__` expand to."""
     return os.environ.get("SOURCE_DATE_EPOCH") or _JANUARY_1980

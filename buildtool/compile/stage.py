@@ -32,6 +32,7 @@ _SYSTEMS: Mapping[BuildSystem, Callable[[Job], Compiled]] = {
 def compile_plan(
     plan: Plan, toolchain: Toolchain, inputs: Inputs, generated: Sequence[Generated]
 ) -> Compiled:
+    """Builds the plan's binaries and bindings. `generated` has an item for each CUDA major."""
     names = sorted({name for binary in plan.settings.binaries for name in binary.enzyme})
     prepared = [prepare_job(Job(plan, inputs, for_major, toolchain)) for for_major in generated]
     jobs = [

@@ -24,7 +24,10 @@ _LINE_MARKER = re.compile(r'^#(?:line)? 1 "([^<"\n][^"\n]*)"', re.MULTILINE)
 
 
 class Steps:
-    """One job's objects and links. The objects lie in the ledger's folder."""
+    """Runs one job's compiles and links, and reuses the results that are still current.
+
+    Objects are kept in the ledger's folder, and the results of links in cache entries.
+    """
 
     def __init__(self, job: Job, book: Ledger) -> None:
         self.job, self._book = job, book
@@ -32,7 +35,7 @@ class Steps:
         self._objects: set[str] = set()
 
     def compile(self, units: Sequence[tuple[Translator, str]]) -> list[str]:
-        """Returns the object of each source."""
+        """Compiles the outdated sources in parallel, and returns the object of every source."""
         translators = {id(translator): translator for translator, _ in units}
         keys = {n: cache.digest(self.job.toolchain.identity, t) for n, t in translators.items()}
         names = [f"{cache.digest(keys[id(each)], source)}.o" for each, source in units]
@@ -49,7 +52,11 @@ class Steps:
         return [self._folder + name for name in names]
 
     def link(self, key: str, work: Callable[[Path], None]) -> Path:
-        """Returns the cache entry that holds what `work` put into the folder that it was given."""
+        """Runs `work` as the traced step `key`, and returns the cache entry with its output.
+
+        `work` writes into the folder that it is given. It is skipped if an earlier result is still
+        current.
+        """
 
         def run() -> str:
             with cache.scratch() as folder:
@@ -68,7 +75,7 @@ class Steps:
         return entry
 
     def prelink(self, translator: Translator, objects: Sequence[str]) -> str:
-        """Returns the further object that a language such as CUDA makes from all of its own."""
+        """Returns the extra object that a language makes from its objects: CUDA's device link."""
         program, words = translator.with_flags.command(())
 
         def work(folder: Path) -> None:
@@ -84,7 +91,7 @@ class Steps:
         return str(self.link(key, work) / _PRELINKED)
 
     def verify(self, paths: Sequence[str]) -> bool:
-        """Whether the disk still holds these objects as they were compiled. If not, they go."""
+        """Returns whether these objects are as they were compiled, and deletes any that are not."""
         ours = (path for path in paths if path.startswith(self._folder))
         damaged = [p for p in ours if digests.read_digest(p) != digests.file_digest(p)]
         for path in damaged:
@@ -118,6 +125,7 @@ class Steps:
         return ""
 
     def _preprocessed_digest(self, translator: Translator, source: str) -> str | None:
+        """Returns a hash of the preprocessed source, or `None` if that may miss some input."""
         if source.endswith(".s") or not translator.compiles_once:
             return None
         arguments = [*flags.parse(["-E"]), flags.input_file(source)]
@@ -143,7 +151,11 @@ class Steps:
 
 @contextmanager
 def opened(job: Job, *, for_every_python: bool = False) -> Iterator[Steps]:
-    """What the steps read, in this build or an earlier one, counts as read by the block."""
+    """Opens the job's ledger, and yields the `Steps` that use it.
+
+    What the steps read, in this build or an earlier one, is noted as read by the caller. With
+    `for_every_python`, the jobs of all Python versions share one ledger.
+    """
     plan = job.plan
     python = "every" if for_every_python else plan.python
     name = cache.digest(plan.recipe.file, plan.variant, job.generated.cuda, python)
@@ -162,7 +174,12 @@ def opened(job: Job, *, for_every_python: bool = False) -> Iterator[Steps]:
 
 
 def new_trace(job: Job, watched: Sequence[Path] = (), writable: Sequence[Path] = ()) -> Trace:
-    """sccache compiles in a server, which cannot be traced, and ccache's store is not an input."""
+    """Returns a trace for the job's programs that allows for its compiler launcher.
+
+    ccache's store is ignored, because it is not an input. Any other launcher turns tracing off,
+    because sccache compiles in a server that cannot be traced. Neither applies if `writable` limits
+    the folders that the programs may write to.
+    """
     trace = tracer.new_trace(watched, writable)
     if job.plan.launcher and not writable:
         store = tracer.launcher_store(job.plan.launcher)
@@ -171,6 +188,7 @@ def new_trace(job: Job, watched: Sequence[Path] = (), writable: Sequence[Path] =
 
 
 def _holds(note: Path, text: str, output: str) -> bool:
+    """Returns whether `note` says that the present object came from the text with this hash."""
     try:
         return note.read_text("ascii") == f"{text} {digests.read_digest(output)}"
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""How each language of `toolchain.languages` is compiled, where a binary lists it in `sources`."""
+"""Maps each language of `toolchain.languages` to the function that makes its `Translator`."""
 
 from collections.abc import Callable, Mapping
 

@@ -1,4 +1,4 @@
-"""C, C++ and assembly, which the toolchain's own compiler takes."""
+"""Compiles C, C++ and assembly with the toolchain's own compiler."""
 
 from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.languages.model import Translator
@@ -10,6 +10,7 @@ from buildtool.toolchain.languages import Language
 
 
 def translator(job: Job, binary: Binary, language: Language) -> Translator:
+    """Returns the translator for a binary's C, C++ or assembly files."""
     return Translator(
         job.toolchain.compiler(is_cxx=language.is_cxx),
         (*flags.parse(reproducible.path_flags(job)), *flags_of(job, binary, language)),
@@ -19,12 +20,12 @@ def translator(job: Job, binary: Binary, language: Language) -> Translator:
 
 
 def preprocessor_flags(job: Job, binary: Binary, language: Language) -> list[flags.Argument]:
-    """The macros and header folders alone, for a language with a compiler of its own."""
+    """Returns only the `-D`, `-U` and `-I` flags, for a language that has its own compiler."""
     return [each for each in flags_of(job, binary, language) if each.option in ("-D", "-U", "-I")]
 
 
 def flags_of(job: Job, binary: Binary, language: Language) -> list[flags.Argument]:
-    """The defaults, the header folders, and then the recipe's own flags."""
+    """Returns a binary's compile flags: the defaults, its header folders, then the recipe's own."""
     dependencies = job.dependencies(binary)
     folders = [
         *job.inputs.paths(binary.include_dirs),

@@ -1,4 +1,4 @@
-"""CUDA C++, with nvcc or with the shim that takes nvcc's options and runs clang."""
+"""Compiles CUDA C++, with nvcc or with the shim that takes nvcc's options and runs clang."""
 
 from pathlib import Path
 
@@ -24,12 +24,12 @@ from buildtool.toolchain.languages import Language
 
 
 def translator(job: Job, binary: Binary, language: Language) -> Translator:
-    """`job` has been through `prepare_job`."""
+    """Returns the translator for a binary's CUDA files. `job` must come from `prepare_job`."""
     toolkit = cuda_toolkit(job)
     assert toolkit
     own, is_relocatable = _own_options(job, binary, toolkit)
     (library_dir,) = toolkit.dependency.library_dirs
-    # Each flag is an argument of its own kind, so that nothing reads it as gcc's.
+    # Each word becomes an argument of the kind "cudaflags", so that nothing takes it for gcc's.
     words = (word for option in own for word in option.words)
     return Translator(
         Compiler(_program(job, toolkit), ("--forward-unknown-to-host-compiler",)),
@@ -57,7 +57,7 @@ def translator(job: Job, binary: Binary, language: Language) -> Translator:
 
 
 def _own_options(job: Job, binary: Binary, toolkit: CudaToolkit) -> tuple[list[Option], bool]:
-    """Checks `cudaflags`, and says whether they ask for a device link."""
+    """Parses and checks `cudaflags`. Returns them, and whether they ask for a device link."""
     words, folder = map(job.inputs.expand, binary.cudaflags), str(job.plan.recipe.folder)
     try:
         options = gpu_codes.without_native(nvcc_options.parse(words, folder))
@@ -88,7 +88,11 @@ def _clang_shim(job: Job, setup: NvccSetup) -> Path:
 
 
 def _host_compiler(job: Job) -> Path:
-    """nvcc takes one program, with no arguments, and would split a forwarded path at spaces."""
+    """Returns a shim that runs the C++ compiler with its flags built in, for nvcc's `-ccbin`.
+
+    That option takes one program with no arguments, and nvcc would split a forwarded path at
+    spaces.
+    """
     compiler = job.toolchain.compiler(is_cxx=True)
     compiler = compiler._replace(
         program=compiler.program[bool(job.plan.launcher) :],

@@ -1,4 +1,4 @@
-"""What compiles one binary's files of one language."""
+"""The type that describes how a language is compiled."""
 
 import functools
 from collections.abc import Mapping
@@ -12,21 +12,23 @@ from buildtool.toolchain.flags import Argument
 
 @dataclass(frozen=True)
 class Translator:
+    """The compiler, flags and environment for one binary's files of one language."""
+
     compiler: Compiler
     flags: tuple[Argument, ...]
-    """All but those that name the source and the object."""
+    """Every flag except those that name the source and the object."""
     is_cxx: bool
     environment: Mapping[str, str | None]
     components: tuple[Component, ...] = ()
-    """The third-party code that it puts into an object."""
+    """The third-party code that the compiler puts into an object."""
     compiles_once: bool = True
-    """False if it makes several passes over a source, so that `-E` does not show all it reads."""
+    """False if `-E` cannot show all that the compiler reads, as when it makes several passes."""
     takes_plain_files: bool = False
-    """Whether it is given `SOURCE -o OBJECT`, and not the toolchain's flags for one file."""
+    """Whether the compiler is given `SOURCE -o OBJECT` instead of the toolchain's `file_flags`."""
     prelink: tuple[str, ...] = ()
-    """The flags with which it makes, from all of its objects, one more that the link needs."""
+    """The flags that make the compiler turn all of its objects into an extra one for the link."""
     archives: tuple[Path, ...] = ()
-    """The static libraries that its objects need."""
+    """The static libraries that the objects need."""
 
     @functools.cached_property
     def with_flags(self) -> Compiler:

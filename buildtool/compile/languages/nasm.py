@@ -1,4 +1,4 @@
-"""x86-64 assembly in NASM's syntax."""
+"""Assembles x86-64 sources that are in NASM's syntax."""
 
 import os
 from pathlib import Path
@@ -19,6 +19,7 @@ _FORMATS = {"elf": "elf64", "pe": "win64", "macho": "macho64"}
 
 
 def translator(job: Job, binary: Binary, language: Language) -> Translator:
+    """Returns the translator for a binary's NASM files. Raises unless the target is x86-64."""
     platform = job.plan.platform
     if platform.arch != "x86_64":
         raise UnsupportedError(
@@ -27,7 +28,7 @@ def translator(job: Job, binary: Binary, language: Language) -> Translator:
             ' build.platforms = ["*-x64"].',
         )
     sources = (path for path in job.inputs.names(binary.sources) if language_of(path) is language)
-    # Unlike a C compiler, NASM does not look beside a source for what that includes.
+    # Unlike a C compiler, NASM does not look for included files in the source's own folder.
     beside = dict.fromkeys(f"-I{os.path.dirname(path)}" for path in sources)
     own = (*beside, *map(job.inputs.expand, binary.nasmflags))
     return Translator(
@@ -44,7 +45,10 @@ def translator(job: Job, binary: Binary, language: Language) -> Translator:
 
 
 def _program(job: Job) -> str:
-    """The recipe's own tool, or else the pinned one, or where there is none the machine's."""
+    """Returns the path of `nasm`, from the recipe's tools or else from the pinned package.
+
+    The machine's own `nasm` is used only on a host for which no package is pinned.
+    """
     host = platforms.host()
     name = host.executable_name("nasm")
 

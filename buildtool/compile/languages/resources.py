@@ -1,4 +1,4 @@
-"""Windows resource scripts, which zig's resource compiler takes under any toolchain."""
+"""Compiles Windows resource scripts with zig's resource compiler, whatever the toolchain."""
 
 from buildtool.base import cache, platforms
 from buildtool.compile.languages import c_family
@@ -12,6 +12,7 @@ from buildtool.toolchain.languages import Language
 
 
 def translator(job: Job, binary: Binary, language: Language) -> Translator:
+    """Returns the translator for a binary's `.rc` files, which runs the `windres` shim."""
     toolchain = choice.embedded(job.plan.platform)
     entry = cache.entry(
         "windres",

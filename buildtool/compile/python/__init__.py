@@ -1,1 +1,1 @@
-"""What compiling an extension module adds: Python's headers, Cython, and a stand-in interpreter."""
+"""Support for extension modules: Python's headers, Cython, and a stand-in interpreter."""

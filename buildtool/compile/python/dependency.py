@@ -14,6 +14,7 @@ _HEADER_FOLDERS = {
 
 
 def for_extension(plan: Plan, inputs: Inputs) -> Dependency:
+    """Returns the dependency on Python and on the headers of the build requirements."""
     assert inputs.python
     required = (folder for name in inputs.requirements for folder in include_dirs(inputs, name))
     is_macos = plan.platform.system == "macos"
@@ -27,16 +28,21 @@ def for_extension(plan: Plan, inputs: Inputs) -> Dependency:
 
 
 def abi_flags(plan: Plan) -> list[str]:
+    """Returns the flags that select the stable ABI, if the plan is for it."""
     if not (plan.python and plan.python.is_stable):
         return []
     return ["-UPy_LIMITED_API", f"-DPy_LIMITED_API=0x03{plan.python.minor:02X}0000"]
 
 
 def cxx_flags(plan: Plan, inputs: Inputs) -> list[str]:
-    """nanobind counts on Python.h for <stdio.h>, which the stable ABI's does not include."""
+    """Returns the extra C++ flags that nanobind needs under the stable ABI.
+
+    nanobind expects Python.h to include <stdio.h>, which it does not do for that ABI.
+    """
     return ["-include", "stdio.h"] * bool(abi_flags(plan) and "nanobind" in inputs.requirements)
 
 
 def include_dirs(inputs: Inputs, requirement: str) -> list[Path]:
+    """Returns the header folders of a build requirement, such as pybind11 or numpy."""
     root = inputs.requirements[requirement].folder
     return list(filter(Path.is_dir, (root / each for each in _HEADER_FOLDERS.get(requirement, ()))))

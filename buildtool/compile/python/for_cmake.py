@@ -1,4 +1,4 @@
-"""What a CMake project with extension modules is told, as scikit-build-core would tell it."""
+"""Describes the target's Python to a CMake project, as scikit-build-core would."""
 
 from packaging.version import Version
 
@@ -9,6 +9,7 @@ from buildtool.inputs.prefix import INSTALL_PREFIX
 
 
 def variables(job: Job, python: BuildPython) -> dict[str, str]:
+    """Returns the CMake variables for a project that has extension modules."""
     abi, headers, recipe = job.plan.python, job.inputs.python, job.plan.recipe
     assert abi
     assert headers

@@ -1,7 +1,7 @@
-"""The Python that a project's build runs.
+"""Makes the stand-in Python that a project's build runs.
 
-The target's own interpreter may not run on this machine. This one is buildtool's, with only the
-locked build requirements to import, and with a `sysconfig` that describes the target.
+The target's own interpreter may not run on this machine. The stand-in is buildtool's interpreter,
+with only the locked build requirements to import, and with a `sysconfig` that describes the target.
 """
 
 import os
@@ -33,15 +33,17 @@ _SHORT_ARCHES["macos", "aarch64"] = "arm64"
 
 @dataclass(frozen=True)
 class BuildPython:
+    """The stand-in interpreter, and the programs of the build requirements."""
+
     root: Path
     programs: Mapping[str, Path]
     """`python`, and the requirements' programs, by name."""
     prefixes: tuple[Path, ...]
-    """Where CMake and pkg-config find Python and the requirements."""
+    """The prefixes in which CMake and pkg-config find Python and the requirements."""
 
 
 def build_python(job: Job) -> BuildPython | None:
-    """Returns `None` unless the job has extension modules."""
+    """Returns the job's stand-in interpreter, or `None` if the job has no extension modules."""
     if job.inputs.python is None:
         return None
     required = job.inputs.requirements
@@ -74,7 +76,11 @@ def build_python(job: Job) -> BuildPython | None:
 
 
 def _with_bytecode(package: Path) -> Path:
-    """Cython takes seconds to start from its source, and nothing may write into a cache entry."""
+    """Returns a cached copy of a package, with its bytecode compiled.
+
+    Cython takes seconds to start from source, and Python cannot save the bytecode as it runs,
+    because nothing may write into a finished cache entry.
+    """
 
     def fill(folder: Path) -> None:
         files.link_tree(package, folder)
@@ -89,11 +95,15 @@ def _with_bytecode(package: Path) -> Path:
 
 
 def module_suffix(job: Job) -> str:
-    """It is the same for every Python, so that one build tree serves them all."""
+    """Returns the suffix of an extension module's file name.
+
+    The suffix is the same for every Python version, so that one build tree serves them all.
+    """
     return EXTENSION.file_name(job.plan.platform, "")
 
 
 def _files(job: Job, root: Path) -> dict[str, str]:
+    """Returns the text of the stand-in's modules and pkg-config files, by path under `root`."""
     abi, headers, platform = job.plan.python, job.inputs.python, job.plan.platform
     assert abi
     assert headers

@@ -1,4 +1,4 @@
-"""Completes the `sources` of an extension: Cython's output, and nanobind's library."""
+"""Adds Cython's output and nanobind's library to the `sources` of an extension."""
 
 import glob
 import os
@@ -20,7 +20,7 @@ _NANOBIND_FLAGS = ("-fno-strict-aliasing", "-fvisibility=hidden", "-ffunction-se
 
 
 def completed(steps: Steps, extension: Extension) -> Extension:
-    """Returns the extension with only such sources as a compiler takes."""
+    """Returns the extension with its `.pyx` files translated, and any nanobind sources added."""
     inputs = steps.job.inputs
     listed = inputs.paths(extension.sources)
     in_cython = [path for path in listed if path.suffix == CYTHON_SUFFIX]
@@ -41,6 +41,7 @@ def completed(steps: Steps, extension: Extension) -> Extension:
 
 
 def _translated(steps: Steps, extension: Extension, source: Path) -> Path:
+    """Runs Cython on a source, and returns the path of the C or C++ file."""
     job = steps.job
     recipe, python = job.plan.recipe, build_python(job)
     if not python or "cython" not in python.programs:
