@@ -1,1 +1,1 @@
-"""Typed bindings from C headers. `step` is the entry."""
+"""Makes typed bindings from C headers. `step` is the entry point."""

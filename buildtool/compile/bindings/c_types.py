@@ -1,4 +1,4 @@
-"""Turns the compiler's description of a type into that of the bindings."""
+"""Converts a type in the compiler's debug information to a type of the bindings."""
 
 from buildtool.base.platforms import Platform
 from buildtool.compile.bindings import records
@@ -22,7 +22,7 @@ _SCALARS = {
 
 
 class TypeReader:
-    """Adds each struct, union and enum to the bindings as it meets them."""
+    """Converts types, and adds each struct, union and enum that it meets to the bindings."""
 
     def __init__(self, module: Module, found: Bindings, platform: Platform) -> None:
         self._module, self._found, self._platform = module, found, platform
@@ -32,12 +32,16 @@ class TypeReader:
         self._depth = 0
 
     def of(self, node: MetadataNode | None, name: str = "") -> CType:
-        """`name` is for a struct or an enum that has none. Raises `UnbindableError`."""
+        """Returns the bindings' type for a node, or raises `UnbindableError`.
+
+        `name` is used for a struct or an enum that has no name of its own.
+        """
         self._depth += 1
         try:
             return self._read(*self._without_aliases(node, name))
         finally:
-            # What is only pointed to waits until now, as it may contain what points to it.
+            # A record that is only pointed to is laid out last, in the outermost call, because it
+            # may contain the record that points to it.
             while self._depth == 1 and self._pending:
                 self._complete(next(iter(self._pending)))
             self._depth -= 1
@@ -45,7 +49,7 @@ class TypeReader:
     def signature(
         self, node: MetadataNode | None, *, is_callback: bool
     ) -> tuple[CType, tuple[CType, ...], bool]:
-        """Returns the result, the parameters, and whether any number of others may follow."""
+        """Returns a function's result type, its parameter types, and whether it is variadic."""
         function, _ = self._without_aliases(node, "")
         assert function
         if function.get("cc", "DW_CC_normal") != "DW_CC_normal":
@@ -56,7 +60,8 @@ class TypeReader:
             return result, tuple(parameters), None in others
         if None in others or (isinstance(result, tuple) and result[0] == "record"):
             raise UnbindableError("involves a callback that is variadic, or returns a struct")
-        # As bytes, data would end at its first zero. And ctypes lets a callback return no pointer.
+        # A callback gets `const char *` as a pointer, because bytes would end at the first zero. It
+        # returns a pointer as a plain address, because ctypes allows it no pointer type there.
         kept = (("pointer", "c_char", True) if p == "c_char_p" else p for p in parameters)
         is_address = result == "c_char_p" or (result and result[0] in ("pointer", "callback"))
         return "c_void_p" if is_address else result, tuple(kept), False
@@ -148,6 +153,7 @@ class TypeReader:
         return ("record", key)
 
     def _key(self, node: MetadataNode, name: str) -> str:
+        """Returns the unique name of a record or an enum in the tables."""
         if node["id"] not in self._keys:
             key = node.get("name") or name
             while key in self._found.records or key in self._found.enums:
@@ -168,6 +174,7 @@ class TypeReader:
         return self._shapes[meaning[1]]
 
     def _complete(self, key: str) -> None:
+        """Lays out a pending struct or union. A member that cannot be bound is left out."""
         node, members = self._pending.pop(key), []
         listed = [e for e in self._module.items(node.get("elements")) if e]
         listed = [each for each in listed if each.get("tag") == "DW_TAG_member"]

@@ -1,4 +1,4 @@
-"""Runs the embedded clang on a platform's view of some headers."""
+"""Runs the embedded clang on some headers, as they are compiled for one platform."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,13 +18,15 @@ _LAYOUT = ("-fshort-", "-fpack-", "-fsigned-", "-funsigned-", "-fms-", "-mms-", 
 
 @dataclass(frozen=True)
 class HeaderCompiler:
+    """Compiles C code that includes the given headers, for one platform."""
+
     platform: Platform
     headers: Sequence[Path]
     given: Sequence[Argument]
-    """Only those of these flags count that can change what the headers mean."""
+    """Compile flags. Only those that affect preprocessing or the layout of types are used."""
 
     def run(self, *options: str, code: str = "", check: bool = True) -> process.Finished:
-        """Compiles `code` as the file `PROBE`, after the headers."""
+        """Runs clang with `options` on `code`, as the file `PROBE`, with the headers included."""
         toolchain = choice.embedded(self.platform)
         words = [word for header in self.headers for word in ("-include", str(header))]
         words += (f"-I{header.parent}" for header in self.headers)

@@ -22,6 +22,8 @@ _DECORATION = re.compile(r"(?m)^[ \t]*(/\*+[!<]*|//+[!<]*|\*+(?!/))? ?|\s*\*+/\Z
 
 @dataclass(frozen=True)
 class Declaration:
+    """One name that the headers declare."""
+
     kind: Kind
     name: str
     spelling: str
@@ -32,15 +34,20 @@ class Declaration:
 
 @dataclass
 class Declared:
+    """Everything that the headers declare, with its comments and the names that can't be bound."""
+
     listed: dict[str, Declaration] = field(default_factory=dict)
-    """By spelling."""
+    """The declarations, keyed by their `spelling`."""
     comments: dict[str, str] = field(default_factory=dict)
     unbound: dict[str, str] = field(default_factory=dict)
     macro_bodies: dict[str, str] = field(default_factory=dict)
 
 
 def declared_in(compiler: HeaderCompiler) -> Declared:
-    """A header that is included from the folder of a listed one counts too."""
+    """Returns the declarations and macros of the compiler's headers.
+
+    A header that they include counts too, if it is under the folder of a listed one.
+    """
     folders = tuple(os.path.join(header.parent, "") for header in compiler.headers)
     found, own = Declared(), dict[str, _Source]()
     file, number = "", 0
@@ -84,7 +91,7 @@ def _declarations(
             found.comments[name] = source.comment_of(node)
             yield Declaration("constant", name, name)
         return
-    # A struct with no tag goes by the typedef that follows it.
+    # A struct with no tag takes the name of the typedef that follows it.
     owner = name or source.name_after(node)
     found.comments[owner] = found.comments.get(owner) or source.comment_of(node)
     symbol = node.get("mangledName", "").removeprefix("\x01").removeprefix(symbol_prefix)
@@ -109,7 +116,10 @@ def _declarations(
 
 
 def _with_file_filled_in() -> Callable[[_Node], _Node]:
-    """clang names a location's file only where it differs from that of the one before."""
+    """Returns a JSON object hook that gives every source location its file.
+
+    clang's dump names the file only where it differs from that of the previous location.
+    """
     current = ""
 
     def fill(node: _Node) -> _Node:
@@ -127,6 +137,8 @@ def _place(location: _Node) -> _Node:
 
 
 class _Source:
+    """A header's text, in which comments are looked up by position."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -136,7 +148,7 @@ class _Source:
         return self.comment_at(first, last)
 
     def comment_at(self, first: int, last: int) -> str:
-        """The comment that follows these lines on the last of them, or else the one just above."""
+        """Returns the comment at the end of line `last`, or else the one just above `first`."""
         after, above = self._comments
         return after.get(last) or above.get(first - 1, "")
 
@@ -151,7 +163,7 @@ class _Source:
 
     @functools.cached_property
     def _comments(self) -> tuple[dict[int, str], dict[int, str]]:
-        """Those that follow code, by their first line, and the others, by their last."""
+        """The comments after code, by first line, and those that stand alone, by last line."""
         text = self._content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         after, above, line, position = {}, {}, 1, 0
         for found in (each for each in _COMMENT.finditer(text) if each[1]):

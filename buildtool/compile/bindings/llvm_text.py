@@ -7,7 +7,7 @@ import struct
 from buildtool.compile.bindings.model import CType
 
 MetadataNode = dict[str, str]
-"""Its fields as they are written. `class` is its kind, and `id` its number."""
+"""A debug node's fields, as written. `class` is the node's kind, and `id` is its number."""
 
 _METADATA = re.compile(r"(?m)^(!\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$")
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|([^,]*))')
@@ -18,12 +18,14 @@ _GLOBAL = re.compile(
 
 
 class Module:
+    """The global variables and the debug metadata of one module of textual LLVM IR."""
+
     def __init__(self, text: str) -> None:
         self._nodes = {found[1]: (found[2], found[3]) for found in _METADATA.finditer(text)}
         self._globals = {found[1]: (found[2], found[3]) for found in _GLOBAL.finditer(text)}
 
     def node(self, reference: str | None) -> MetadataNode | None:
-        """`None` stands for `void`."""
+        """Returns the node for a reference such as `!12`, or `None`, which stands for `void`."""
         if reference not in self._nodes:
             return None
         kind, body = self._nodes[reference]
@@ -31,19 +33,22 @@ class Module:
         return {**fields, "class": kind, "id": reference}
 
     def items(self, reference: str | None) -> list[MetadataNode | None]:
+        """Returns the nodes in the metadata list that `reference` names."""
         body = self._nodes.get(reference or "", ("", ""))[1]
         return [self.node(each) for each in body.split(", ") if each]
 
     def base(self, node: MetadataNode | None) -> MetadataNode | None:
+        """Returns the type that a node is built on, such as the target of a pointer."""
         return self.node(node.get("baseType")) if node else None
 
     def type_of(self, variable: str) -> MetadataNode | None:
+        """Returns the type of a global variable."""
         attached = re.search(r"!dbg (!\d+)", self._globals.get(variable, ("", ""))[1])
         expression = self.node(attached and attached[1]) or {}
         return self.node((self.node(expression.get("var")) or {}).get("type"))
 
     def value_of(self, variable: str, meaning: CType) -> int | float | bytes | None:
-        """Returns `None` for anything but a number or a string."""
+        """Returns a global variable's value, or `None` if it is neither a number nor a string."""
         written = self._globals.get(variable, ("", ""))[0]
         scalar = meaning[2] if isinstance(meaning, tuple) and meaning[0] == "enum" else meaning
         if scalar in ("c_char_p", ("pointer", "c_char", False)):
@@ -70,7 +75,7 @@ class Module:
 
 
 def _real(written: str) -> float | None:
-    """A value with no short decimal form is written as the bits of a float or a double."""
+    """Parses a floating-point constant. LLVM writes its bits if it has no short decimal form."""
     if bits := re.fullmatch(r"f?0x([0-9A-F]{1,16})", written):
         is_single = written.startswith("f") and len(bits[1]) == 8
         data = int(bits[1], 16).to_bytes(4 if is_single else 8, "big")

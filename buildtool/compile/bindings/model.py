@@ -1,4 +1,4 @@
-"""What the headers say. `loader/bindings.py` describes the tables, which it reads."""
+"""The tables that are made from the headers. `loader/bindings.py` reads and describes them."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,11 +7,13 @@ CType = Any
 
 
 class UnbindableError(Exception):
-    """Its message reads on from the name of what cannot be bound."""
+    """A name cannot be bound. The message completes a sentence that starts with the name."""
 
 
 @dataclass(frozen=True)
 class Bindings:
+    """The declarations of some headers, in the form that ctypes needs."""
+
     functions: dict[str, tuple[str, CType, tuple[CType, ...]]] = field(default_factory=dict)
     variables: dict[str, tuple[str, CType]] = field(default_factory=dict)
     types: dict[str, CType] = field(default_factory=dict)
@@ -19,13 +21,14 @@ class Bindings:
     enums: dict[str, dict[str, int]] = field(default_factory=dict)
     constants: dict[str, int | float | bytes] = field(default_factory=dict)
     parameter_names: dict[str, list[str]] = field(default_factory=dict)
-    """For each function. The last is `...` if it takes any number of arguments."""
+    """Each function's parameter names. The last is `...` if the function is variadic."""
     comments: dict[str, str] = field(default_factory=dict)
-    """By name, or by `RECORD.FIELD`."""
+    """The headers' comments, by name or by `RECORD.FIELD`."""
     unbound: dict[str, str] = field(default_factory=dict)
     """The reason for each name that is left out."""
 
     @property
     def tables(self) -> dict[str, dict[str, Any]]:
+        """The tables that the loader reads, by name."""
         names = ("functions", "variables", "types", "records", "enums", "constants")
         return {name: getattr(self, name) for name in names}

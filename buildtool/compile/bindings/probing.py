@@ -11,7 +11,8 @@ from buildtool.compile.bindings.model import Bindings, UnbindableError
 
 _VARIABLE = "buildtool_probe_"
 _AT_FAULT = re.compile(rf"(?m)^{re.escape(PROBE)}:(\d+):\d+: (?:fatal )?error")
-# A macro with one of these is no expression, and could hide the errors of the lines after it.
+# A macro that contains one of these is not probed. It is not a usable expression, and it could hide
+# the errors of the lines after it.
 _NO_EXPRESSION = re.compile(
     r"[{};]|\b(_Pragma|__attribute__|__declspec|extern|__LINE__|__FILE__)\b"
 )
@@ -20,6 +21,10 @@ _NOT_CONSTANT = "is no number and no string"
 
 
 def bind(compiler: HeaderCompiler, declared: Declared, exported: set[str] | None) -> Bindings:
+    """Returns the bindings for the declared names. Those that fail are listed in `unbound`.
+
+    If `exported` is given, a function or a variable is bound only if its symbol is in it.
+    """
     found = Bindings(comments=declared.comments, unbound=dict(declared.unbound))
     listed = dict(enumerate(declared.listed.values(), 1))
     module, compiled = _compile(compiler, listed, declared.macro_bodies)
@@ -35,7 +40,8 @@ def bind(compiler: HeaderCompiler, declared: Declared, exported: set[str] | None
         except UnbindableError as error:
             found.unbound[each.name] = str(error)
     for name, body in declared.macro_bodies.items():
-        # Libraries rename a function in this way when they change it.
+        # A macro that expands to a function's name becomes an alias of it. Libraries use such
+        # macros to rename a function when they change it.
         if body in found.functions:
             found.functions[name] = found.functions[body]
             found.parameter_names[name] = found.parameter_names[body]
@@ -72,7 +78,11 @@ def _bind_one(
 def _compile(
     compiler: HeaderCompiler, listed: Mapping[int, Declaration], bodies: Mapping[str, str]
 ) -> tuple[Module, set[int]]:
-    """Each name has the line of its number. A line that does not compile is left out."""
+    """Compiles a probe variable for each name. Returns the module, and the numbers that compiled.
+
+    Each probe is on the line of its number, so an error shows which one to drop before trying
+    again.
+    """
     kept = {
         number
         for number, each in listed.items()
@@ -85,7 +95,7 @@ def _compile(
         if not finished.returncode:
             return Module(finished.stdout), kept
         if not (at_fault := kept.intersection(map(int, _AT_FAULT.findall(finished.stderr)))):
-            compiler.run(*options, code=code)  # This raises, with the compiler's words.
+            compiler.run(*options, code=code)  # This raises, with the compiler's message.
         kept -= at_fault
 
 

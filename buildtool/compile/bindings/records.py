@@ -1,7 +1,8 @@
 """Lays a struct or a union out for ctypes, exactly as the compiler did.
 
-ctypes has its own rules for packing and for bit-fields, which vary with Python's version. So it is
-only left to place fields where any rule gives one answer. Otherwise every gap is spelled out.
+ctypes has its own rules for packing and for bit-fields, which vary with Python's version. So ctypes
+places the fields only where every rule gives the same answer. Any other record is packed, with
+explicit padding for every gap.
 """
 
 import re
@@ -16,7 +17,7 @@ _SIZES = {"c_char": 1, "c_bool": 1, "c_float": 4, "c_longdouble": 16}
 
 
 class Extent(NamedTuple):
-    """What ctypes makes of a type."""
+    """The size and alignment, in bytes, that ctypes gives a type."""
 
     size: int
     alignment: int
@@ -25,15 +26,18 @@ class Extent(NamedTuple):
 
 
 class Field(NamedTuple):
+    """One member of a struct or a union, with the offset that the compiler gave it."""
+
     name: str
     meaning: CType
     shape: Extent
     bit_offset: int
     bits: int
-    """0 unless it is a bit-field."""
+    """The width of a bit-field, or 0 for any other member."""
 
 
 def scalar_shape(meaning: CType) -> Extent:
+    """Returns the extent of a scalar, an enum or a pointer."""
     name = meaning[2] if meaning[0] == "enum" else meaning if isinstance(meaning, str) else ""
     bits = re.search(r"\d+", name)
     size = int(bits[0]) // 8 if bits else _SIZES.get(name, 8)
@@ -43,7 +47,10 @@ def scalar_shape(meaning: CType) -> Extent:
 def lay_out(
     members: Sequence[Field], size: int, is_union: bool, *, is_whole: bool
 ) -> tuple[dict[str, Any], Extent]:
-    """Returns the loader's record of it. Without `is_whole`, some members could not be bound."""
+    """Returns the loader's description of a struct or a union, and its extent.
+
+    `is_whole` is false if `members` lacks some that could not be bound.
+    """
     ordinary = [each for each in members if not each.bits]
     alignment = max((each.shape.alignment for each in ordinary), default=1)
     is_natural, end = is_whole and len(ordinary) == len(members), 0

@@ -25,7 +25,10 @@ _SAMPLES = ("linux-x64", "win-x64", "macos-arm64")
 
 
 def for_build(job: Job, compiled: Compiled) -> Bindings:
-    """The headers are read with the flags that the recipe gives its libraries."""
+    """Returns the bindings for one build, and warns about the names that they leave out.
+
+    The headers are read with the flags that the recipe gives its libraries.
+    """
     given = [f for each in job.plan.settings.library for f in c_family.flags_of(job, each, C)]
     given += (f for each in job.inputs.prefixes for f in _including(each.dependency.include_dirs))
     libraries = (
@@ -46,15 +49,16 @@ def for_build(job: Job, compiled: Compiled) -> Bindings:
 
 
 def read(compiler: HeaderCompiler, exported: set[str] | None) -> Bindings:
-    """With `exported`, only those symbols are bound."""
+    """Returns the bindings for the compiler's headers, limited to any `exported` symbols."""
     with progress.task("reading the headers for the bindings"):
         return probing.bind(compiler, declarations.declared_in(compiler), exported)
 
 
 def portable(recipe: Recipe) -> Bindings | None:
-    """The bindings for the fallback wheel, whose users may load a build of their own.
+    """Returns the bindings for the fallback wheel, whose users may load a build of their own.
 
-    They exist only if the headers are the recipe's own, and mean the same on every system.
+    The result is `None` unless the headers are the recipe's own, and give the same tables for
+    Linux, Windows and macOS.
     """
     settings, inputs = recipe.common, Inputs(recipe.file, {})
     patterns = settings.package.bindings
@@ -80,7 +84,10 @@ def _including(folders: Iterable[Path]) -> list[flags.Argument]:
 
 
 def _headers(job: Job, installed: Mapping[str, Path]) -> Iterator[Path]:
-    """What the project installed comes first, since it may have generated or patched that."""
+    """Yields the headers that `package.bindings` names.
+
+    An installed header is preferred, since the project may have generated or patched it.
+    """
     for pattern in job.plan.settings.package.bindings:
         wanted = pattern.removeprefix("include/")
         found = [path for name, path in installed.items() if fnmatch.fnmatchcase(name, wanted)]

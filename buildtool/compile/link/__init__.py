@@ -1,1 +1,1 @@
-"""The last link of a recipe's binaries, which is the same whichever build system compiled them."""
+"""The final link of a recipe's binaries, which is the same for every build system."""

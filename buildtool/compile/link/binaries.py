@@ -1,4 +1,4 @@
-"""Links each binary with its dependencies, under the name and with the exports of the wheel."""
+"""Links each binary with its dependencies, giving it the name and exports that the wheel needs."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,11 @@ from buildtool.toolchain.libraries import names_cxx_library, search_dirs
 
 
 def link_all(steps: Steps, targets: Sequence[LinkTarget]) -> Compiled:
-    """Each target comes after those that it needs."""
+    """Links the targets in order. A target must be listed after the targets that it needs.
+
+    The C++ binaries share one runtime library if at least two use it and one of the C++ binaries is
+    itself shared, or if the wheel shares its runtime with other wheels.
+    """
     job = steps.job
     own_flags = {
         t: recipe_flags.parse(job.toolchain, job.inputs, t.binary.ldflags) for t in targets
@@ -50,7 +54,8 @@ def link_all(steps: Steps, targets: Sequence[LinkTarget]) -> Compiled:
     is_shared = len(in_cxx) >= sharers and (has_library or common)
     runtime = cxx_runtime.shared(steps) if is_shared else None
     linked = link_each(runtime)
-    # Bazel, for one, links C with the C++ compiler, so only the results show what needs a runtime.
+    # Some systems, such as Bazel, link C with the C++ compiler. So only the linked binaries show
+    # whether enough of them use the shared runtime. If too few do, all are linked again without it.
     if runtime and sum(runtime.serves(linked[t].artifacts[0].path) for t in in_cxx) < sharers:
         linked = link_each(None)
     results = (r if t.is_listed or t.place else _as_bundled(r) for t, r in linked.items())
@@ -58,13 +63,15 @@ def link_all(steps: Steps, targets: Sequence[LinkTarget]) -> Compiled:
 
 
 def _as_bundled(linked: Compiled) -> Compiled:
-    """The audit bundles a library that it finds in the folders to search."""
+    """Turns a linked library into a search folder, from which the audit will bundle it."""
     folders = (*linked.search_dirs, linked.artifacts[0].path.parent)
     return replace(linked, artifacts=(), search_dirs=folders)
 
 
 @dataclass(frozen=True)
 class _OneLink:
+    """The link of one target."""
+
     steps: Steps
     target: LinkTarget
     is_cxx: bool
@@ -73,6 +80,10 @@ class _OneLink:
     runtime: SharedRuntime | None
 
     def run(self, own_flags: Sequence[Argument], linked: Mapping[LinkTarget, Compiled]) -> Compiled:
+        """Links the target, or reuses an earlier link, and checks the result.
+
+        `linked` has the results for the targets that were linked before this one.
+        """
         job, binary = self.steps.job, self.target.binary
         kind, name = kind_of(binary), self._file_name()
         dependencies = [
@@ -88,7 +99,8 @@ class _OneLink:
             tuple(str(path) for each in dependencies for path in each.libraries),
             keeps_specializations=self.is_cxx and (self.is_needed or is_offered),
         )
-        # The linker's own reads are traced, but not those in the cache, nor what we read for it.
+        # The tracer sees neither the linker's reads in the cache nor the files that we read on its
+        # behalf, so the key includes the content of each input.
         files = [each.value for each in arguments if flags.may_name_file(each)]
         contents = [linking.content_of(path) for path in files]
         words = [each.words for each in arguments]
@@ -146,7 +158,10 @@ class _OneLink:
         return plan.place_of(binary) if isinstance(binary, Extension) else self.target.place
 
     def _run_folders(self) -> list[str]:
-        """Its siblings, and other wheels. Programs need the latter; libraries have the loader."""
+        """Returns the relative folders for the run path: this wheel's binaries, and other wheels'.
+
+        Only programs need the other wheels' folders, since the loader finds them for libraries.
+        """
         job = self.steps.job
         plan, cuda = job.plan, job.generated.cuda
         wheels = (f"../{each.wheel.import_name}/lib" for each in job.inputs.prefixes if each.wheel)
@@ -156,8 +171,9 @@ class _OneLink:
         plan, binary = self.steps.job.plan, self.target.binary
         if self._place:
             return posixpath.basename(self._place)
+        # A library that another one needs gets the package's mark in its name.
         # The system binds a needed name to whichever file of that name the process loaded first,
-        # and that could be another package's.
+        # which could otherwise be another package's.
         suffix = f"-{linking.package_mark(plan)}" if self.is_needed else ""
         return kind_of(binary).file_name(plan.platform, binary.name + suffix)
 

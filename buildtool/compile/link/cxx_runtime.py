@@ -1,12 +1,13 @@
-"""One C++ runtime for all the binaries of a wheel, which no other package can see.
+"""Builds one C++ runtime for all the binaries of a wheel, which no other package can see.
 
 Exceptions, error categories and locales only cross between libraries that share their runtime.
-Windows and macOS bind each symbol to a library by its name. ELF has one namespace for the process,
-where another copy of libc++, or libstdc++, could answer in place of ours. So there each of the
-runtime's symbols gets another first letter, and a version that belongs to the package.
+Windows and macOS bind each symbol to a named library. ELF has one namespace for the whole process,
+so another copy of libc++, or libstdc++, could supply a symbol in place of ours. On ELF, each of the
+runtime's symbols therefore gets a different first letter, and a version that belongs to the
+package.
 
-Wheels that call each other in C++ need one runtime between them. Each has a copy whose name comes
-from the toolchain and not from the package, and the first copy to be loaded serves them all.
+Wheels that call each other in C++ need one runtime between them. Each has a copy that is named
+after the toolchain instead of the package, and the first copy to be loaded serves them all.
 """
 
 import functools
@@ -28,23 +29,27 @@ from buildtool.compile.model import Job
 from buildtool.compile.steps import Steps
 from buildtool.toolchain import flags
 
-# The linker sees the runtime under its symbols' first names, and its siblings under their new ones.
+# The linker sees the runtime's symbols under their original names, while the wheel's other
+# libraries already refer to them by their new names.
 _ELF_FLAGS = ("-Wl,--hash-style=sysv", "-Wl,--allow-shlib-undefined")
 
 
 @dataclass(frozen=True)
 class SharedRuntime:
+    """The wheel's C++ runtime, as a shared library to link against."""
+
     dependency: Dependency
     bind: Callable[[Path], None]
-    """Call this on each binary that was linked with the dependency."""
+    """Renames an ELF binary's runtime symbols. Call it on each binary linked with `dependency`."""
 
     def serves(self, binary: Path) -> bool:
+        """Returns whether the binary imports any symbol from this runtime."""
         name = self.dependency.runtime_files[0].name
         return any((each.library or "").endswith(name) for each in read_binary(binary).imports)
 
 
 def shared(steps: Steps) -> SharedRuntime | None:
-    """`None` if the toolchain's own runtime is a shared library already."""
+    """Returns the wheel's C++ runtime, or `None` if the toolchain's is already a shared library."""
     job = steps.job
     archive = job.toolchain.exportable_cxx_library()
     if archive is None:
@@ -81,6 +86,7 @@ def shared(steps: Steps) -> SharedRuntime | None:
 
 
 def _initial(mark: str) -> str:
+    """Returns the letter that replaces the first character of each of the runtime's symbols."""
     return string.ascii_letters[int(mark, 16) % len(string.ascii_letters)]
 
 

@@ -17,6 +17,8 @@ from stubgen.readers import module_definition
 
 @dataclass
 class ExportLists:
+    """The export rules that a link's flags and `.def` files state."""
+
     work: Path
     definitions: dict[str, str] = field(default_factory=dict)
     """The lines of `.def` files, by the name that each exports."""
@@ -29,18 +31,24 @@ class ExportLists:
     exports_all: bool = False
 
     def has_library(self, path: str) -> bool:
+        """Returns false for a static library whose symbols `--exclude-libs` hides."""
         name = os.path.basename(path)
         excluded = {"ALL", name, name.removesuffix(".a")}.intersection(self.excluded_libraries)
         return not (name.endswith((".a", ".lib")) and excluded)
 
     def allowed(self, names: Sequence[str]) -> set[str]:
+        """Returns those of `names` that the symbol lists and version scripts leave visible."""
         is_included = matcher("*" if self.included is None else self.included)
         is_excluded = matcher(self.excluded)
         kept = {name for name in names if is_included(name) and not is_excluded(name)}
         return self._in_version_scripts(kept) if self.version_scripts else kept
 
     def _in_version_scripts(self, names: Iterable[str]) -> set[str]:
-        """An ELF linker knows all of their syntax, so it is given a library of these names."""
+        """Returns those of `names` that the version scripts export.
+
+        Only an ELF linker knows the scripts' whole syntax. So this links a dummy ELF library that
+        defines the names, and reads its exports.
+        """
         lines = (f'.globl "{name}"\n"{name}":\n' for name in sorted(names) if "@" not in name)
         files.write_file(self.work / "names.s", "".join(lines))
         scripts = (f"--version-script={path}" for path in self.version_scripts)
@@ -53,7 +61,7 @@ class ExportLists:
 
 
 def read(arguments: Sequence[Argument], work: Path) -> tuple[ExportLists, list[Argument]]:
-    """Returns the lists, and the link's other arguments."""
+    """Splits a link's arguments into its export lists and the remaining arguments."""
     lists, rest = ExportLists(work), []
     for argument in arguments:
         option, value = argument.option.removeprefix(flags.LINKER), argument.value
@@ -78,6 +86,7 @@ def read(arguments: Sequence[Argument], work: Path) -> tuple[ExportLists, list[A
 
 
 def whole_archives(arguments: Iterable[Argument]) -> set[str]:
+    """Returns the input files between `--whole-archive` and `--no-whole-archive`."""
     found, is_whole = set(), False
     for argument in arguments:
         if argument.option in ("-Wl,whole-archive", "-Wl,no-whole-archive"):

@@ -41,19 +41,25 @@ Linker = Callable[[Sequence[Argument], Path], None]
 
 @dataclass(frozen=True)
 class Wanted:
+    """The symbols that a library should export."""
+
     patterns: tuple[str, ...]
-    """With none, the library's own visible symbols are exported, but never the runtime's."""
+    """The globs to export. With none, all visible symbols are exported except the runtime's."""
     always: tuple[str, ...] = ()
+    """Symbols to export whatever the patterns say."""
     foreign_libraries: tuple[str, ...] = ()
     """Inputs of the link whose symbols are not the library's own."""
     keeps_specializations: bool = False
-    """Whether it exports what it alone defines in namespace std, such as a `std::hash`."""
+    """Whether to export the library's own definitions in namespace std, such as a `std::hash`."""
 
 
 def limited(
     toolchain: Toolchain, arguments: Sequence[Argument], wanted: Wanted, work: Path, link: Linker
 ) -> list[Argument]:
-    """Returns the arguments of the link. `link` makes a trial, if only that shows the exports."""
+    """Returns the link's arguments, changed so that the library exports only what is wanted.
+
+    `link` is called for a trial link where nothing else can show what the library would export.
+    """
 
     def trial(given: Sequence[Argument]) -> BinaryFile:
         link(given, output := work / toolchain.platform.library_name("trial"))
@@ -87,7 +93,10 @@ def limited(
 
 
 def check(library: Path, wanted: Wanted) -> None:
-    """A misspelt glob would otherwise give a library that loads and has nothing in it."""
+    """Raises if no export pattern matches a symbol, and warns if only some of them match.
+
+    A misspelt glob would otherwise give a library that loads and has nothing in it.
+    """
     if not wanted.patterns:
         return
     names = {export.name for export in read_binary(library).exports} - set(wanted.always)
@@ -106,6 +115,7 @@ def check(library: Path, wanted: Wanted) -> None:
 
 
 def check_module(file: Path, extension: Extension) -> None:
+    """Raises unless an extension module exports the `PyInit_` function for its name."""
     wanted = INIT_PREFIX + extension.last_name
     if wanted not in {export.name for export in read_binary(file).exports}:
         raise CompileError(
@@ -116,10 +126,12 @@ def check_module(file: Path, extension: Extension) -> None:
 
 
 def line_of(symbol: Offered) -> str:
+    """Returns the line of a `.def` file that exports the symbol."""
     return f'"{symbol.name}"{" DATA" * symbol.is_data}'
 
 
 def module_definition(lines: Iterable[str], work: Path) -> Argument:
+    """Writes a `.def` file with these lines into `work`, and returns it as a link's argument."""
     ordered = sorted(lines)
     if len(ordered) > MAX_DLL_EXPORTS:
         raise CompileError(
@@ -137,11 +149,13 @@ def _limited_in_elf(
     work: Path,
     trial: Callable[[Sequence[Argument]], BinaryFile],
 ) -> list[Argument]:
+    """Returns the arguments with one version script, which covers any that the project gave."""
     rest = [each for each in arguments if each.option != "-Wl,version-script"]
     if len(rest) < len(arguments):
         if not wanted.patterns and not wanted.always:
             return list(arguments)
-        # GNU ld takes only one script, and dependants ask for the versions that it gives.
+        # GNU ld takes only one script, so ours replaces the project's. It keeps the project's
+        # symbol versions, because dependent binaries ask for them.
         is_listed, exports = matcher(wanted.patterns or "*"), trial(arguments).exports
         nodes: dict[str, list[str]] = {each.version: [] for each in exports if each.version}
         last = nodes.setdefault(_LAST_VERSION if nodes else "", list(wanted.always))
@@ -174,7 +188,7 @@ def _node(version: str, exported: Iterable[str], hidden: Iterable[str]) -> str:
 def _chosen(
     offers: Iterable[Offered], lists: export_lists.ExportLists, wanted: Wanted, *, by_default: bool
 ) -> list[Offered]:
-    """With `by_default`, nothing has asked for these symbols by name."""
+    """Returns the symbols to export. `by_default` means that nothing asked for them by name."""
     is_listed, candidates = matcher(wanted.patterns), list(offers)
     allowed = lists.allowed([each.name for each in candidates])
 
@@ -196,9 +210,10 @@ def _lines_for_dll(
     wanted: Wanted,
     linked: Callable[[], set[str]],
 ) -> dict[str, str]:
-    """As with MinGW, a DLL exports what is marked or in its `.def` file, or else all that it has.
+    """Returns the lines of a DLL's `.def` file, by symbol.
 
-    `linked` makes a trial link, which shows what it takes from static libraries.
+    As with MinGW, a DLL exports what is marked `dllexport` or is in its own `.def` file, or else
+    everything. `linked` makes a trial link, which shows what the DLL takes from static libraries.
     """
     everything = [each for found in offers.values() for each in found]
     everything += map(Offered, lists.aliases)
@@ -225,6 +240,7 @@ def _lines_for_dll(
 def _with_others_hidden(
     argument: Argument, offers: Sequence[Offered], chosen: set[str], folder: Path
 ) -> Argument:
+    """Returns the input, or a patched copy in `folder` that hides the symbols not in `chosen`."""
     patches = [each.hiding for each in offers if each.hiding and each.name not in chosen]
     if not patches:
         return argument

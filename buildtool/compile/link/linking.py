@@ -1,4 +1,4 @@
-"""One run of the linker for a file that goes into a wheel."""
+"""Runs the linker once, for a file that goes into a wheel."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,11 @@ def link(
     is_cxx: bool,
     run_folders: Sequence[str] = (".",),
 ) -> None:
-    """`run_folders` lead from the binary's own folder to those with the libraries that it needs."""
+    """Links `output` with its run path and, for a library, its soname or the equivalent.
+
+    `run_folders` are the folders of the libraries that it needs, relative to its own folder. A
+    failure raises `CompileError` with a hint that fits the linker's output.
+    """
     binary_format = job.plan.platform.binary_format
     arguments = flags.parse(["-shared"] * is_shared)
     if origin := _ORIGIN.get(binary_format):
@@ -64,16 +68,20 @@ def link(
 
 
 def import_library_name(dll_name: str) -> str:
+    """Returns the file name of a DLL's import library."""
     return f"{dll_name.removesuffix('.dll')}.lib"
 
 
 def package_mark(plan: Plan) -> str:
-    """Tells this package's files from another's."""
+    """Returns a short hash of the import name, which tells this package's files from another's."""
     return cache.digest(plan.recipe.import_name)[:8]
 
 
 def content_of(path: str) -> str | None:
-    """The hash of a link's input, or `None` if the linker is left to search for it."""
+    """Returns the hash of a link's input, and notes the read.
+
+    The result is `None` for a missing file, and for a relative path, which the linker searches for.
+    """
     if not os.path.isabs(path):
         return None
     try:
@@ -87,7 +95,10 @@ def content_of(path: str) -> str | None:
 def compile_generated(
     steps: Steps, binary: Binary, dependencies: Sequence[Dependency]
 ) -> list[str]:
-    """The recipe's flags are for its own sources, and do not apply to these."""
+    """Compiles the C sources that the dependencies add to a binary, and returns the objects.
+
+    The recipe's flags are meant for its own sources, so they are not applied here.
+    """
     sources = [str(path) for each in dependencies for path in each.sources]
     if not sources:
         return []

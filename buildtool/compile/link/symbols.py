@@ -1,7 +1,7 @@
-"""Gives each binary a build ID, and keeps its debug information in files of their own.
+"""Gives each binary a build ID, and keeps its debug information in separate files.
 
 On Linux and macOS the binary is linked a second time, without being stripped. Debug information
-moves no code, so that twin describes the file in the wheel, and it is given the same ID.
+moves no code, so this unstripped "twin" describes the file in the wheel, and gets the same ID.
 """
 
 import re
@@ -34,7 +34,7 @@ _BUILD_IDS: Mapping[BinaryFormat, tuple[str, ...]] = {
 
 
 def link(plan: Plan, run: Linker, given: Sequence[Argument], output: Path, work: Path) -> None:
-    """Links `output`. Any debug files go beside it."""
+    """Links `output` by calling `run`, and writes any debug files beside it."""
     binary_format = plan.platform.binary_format
     if not plan.has_debug_information:
         run([*stripping_flags(plan), *given], output)
@@ -45,10 +45,12 @@ def link(plan: Plan, run: Linker, given: Sequence[Argument], output: Path, work:
 
 
 def stripping_flags(plan: Plan) -> list[Argument]:
+    """Returns the linker flags that strip a binary and give it a build ID."""
     return flags.parse(["-s", *_BUILD_IDS[plan.platform.binary_format]])
 
 
 def debug_files(binary: Path) -> tuple[Path, ...]:
+    """Returns the debug files that `link` wrote beside a binary."""
     named = (binary.with_name(binary.name + each) for each in (TWIN, OBJECTS))
     return tuple(filter(Path.exists, (*named, pdb_of(binary))))
 
@@ -70,7 +72,7 @@ def export(plan: Plan, cuda: int | None, found: Sequence[Path]) -> None:
 
 
 def explain_stripping(plan: Plan) -> None:
-    """A recipe that asks for debug information would otherwise lose it without a word."""
+    """Warns if the recipe asks for debug information that stripping will remove."""
     settings, options = plan.settings, plan.settings.build.options
     words = (w for each in settings.binaries for w in (*each.cflags, *each.cxxflags, *each.ldflags))
     asking = list(filter(_ASKS_FOR_DEBUG.fullmatch, words))
@@ -96,7 +98,10 @@ def _for_pe(run: Linker, given: list[Argument], output: Path, work: Path, strips
 
 
 def _for_macho(run: Linker, given: list[Argument], output: Path, work: Path, strips: bool) -> None:
-    """The twin names the objects that have the debug information, so those are kept with it."""
+    """Links the binary and its twin, and zips the objects that the twin refers to.
+
+    A Mach-O file only names the objects that hold its debug information, so they must be kept too.
+    """
     run([*given, *flags.parse(["-s"] * strips)], output)
     run(given, twin := work / output.name)
     data = twin.read_bytes()
@@ -119,7 +124,10 @@ _WITH_DEBUG_FILES: Mapping[
 
 
 def pdb_of(binary: Path) -> Path:
-    """A program and a DLL may have one stem, so only a DLL's suffix is left out."""
+    """Returns the path of a binary's PDB file.
+
+    Only `.dll` is dropped from the name, because a program and a DLL may have the same stem.
+    """
     return binary.with_name(binary.name.removesuffix(".dll") + PDB)
 
 
