@@ -1,1 +1,1 @@
-"""The values of `build.system`. All but two run a project's own build: see `project`."""
+"""The build systems. All but `sources` and `prebuilt` run a project's own build: see `project`."""

@@ -1,4 +1,4 @@
-"""`system = "bazel"`, with a generated C++ toolchain."""
+"""Builds with `system = "bazel"`, using a generated C++ toolchain."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def _build(workspace: Workspace) -> None:
     options = [
         *("--compilation_mode=opt", "--dynamic_mode=off", "--incompatible_strict_action_env"),
         *("--experimental_convenience_symlinks=ignore", "--curses=no", "--noshow_progress"),
-        # A link in a sandbox could not be repeated: its inputs go with the sandbox.
+        # A link in a sandbox could not be repeated, because its inputs are deleted with it.
         "--spawn_strategy=local",
         workspace.job_flags[0].replace("-j", "--jobs="),
         "--incompatible_enable_cc_toolchain_resolution",
@@ -61,7 +61,7 @@ def _build(workspace: Workspace) -> None:
 
 
 def _outputs(layout: Layout) -> list[Path]:
-    """`bazel-bin`, in each configuration but that of the build's own tools."""
+    """Returns the `bazel-bin` folder of each configuration, except that of the build's tools."""
     folders = layout.build_dir.glob("execroot/*/bazel-out/*/bin")
     return sorted(folder for folder in folders if "-exec" not in folder.parent.name)
 
@@ -70,7 +70,7 @@ SYSTEM = System(_build, _outputs)
 
 
 def _bazel(path: str | None) -> tuple[str, Path | None, dict[str, str]]:
-    """The program, where it unpacks itself, and its variables."""
+    """Returns Bazel's program, the folder for it to unpack itself into, and its environment."""
     if found := reads.which("bazel", path) or reads.which("bazelisk", path):
         return found, None, {}
     prefix = conda.environment([REQUIREMENT])
@@ -79,11 +79,12 @@ def _bazel(path: str | None) -> tuple[str, Path | None, dict[str, str]]:
         env["JAVA_HOME"] = str(prefix / "lib/jvm")
     # conda-forge's `bazel` is a script that splits its arguments at spaces.
     real = reads.which("bazel-real", path=env["PATH"]) or reads.which("bazel", path=env["PATH"])
-    # Its helper programs find their libraries only from there.
+    # Bazel's helper programs find their libraries only if it is unpacked inside the prefix.
     return real or "bazel", prefix / "share/bazel", env
 
 
 def _is_self_contained(source: Path) -> bool:
+    """Returns whether the project's build files name no external dependency."""
     return not any(
         _DEPENDENCY.search(path.read_text("utf-8", "replace"))
         for path in source_files(source)
@@ -92,6 +93,7 @@ def _is_self_contained(source: Path) -> bool:
 
 
 def _without_downloads(workspace: Workspace) -> list[str]:
+    """Writes stand-ins for the rules that Bazel would download, and returns the flags for them."""
     stand_in = workspace.folder / "stand-in"
     rules = render("bazel/stand_in.bzl")
     for name in ("WORKSPACE", "BUILD", "cc/BUILD", "python/BUILD"):
@@ -129,7 +131,10 @@ def _write_toolchains(workspace: Workspace, *, has_native_rules: bool) -> None:
 
 
 def _outside_header_dirs(workspace: Workspace, tools: Tools) -> list[str]:
-    """Bazel refuses any other header that is included by an absolute path."""
+    """Returns the folders from which the toolchain may include headers by absolute path.
+
+    Bazel refuses such a header from any folder that the toolchain does not declare.
+    """
     empty = workspace.folder / "empty.cc"
     empty.touch()
     said = workspace.run([tools.cxx, "-E", "-v", empty], what="asking for the compiler's headers")
@@ -147,7 +152,10 @@ def _outside_header_dirs(workspace: Workspace, tools: Tools) -> list[str]:
 
 
 def _passed_variables(workspace: Workspace) -> list[str]:
-    """Bazel hides the environment from the compiler, and so from its launcher."""
+    """Returns the names of the environment variables that Bazel must pass to its actions.
+
+    Bazel otherwise hides the environment from the compiler, and so from its launcher.
+    """
     names = ["SOURCE_DATE_EPOCH", *["PATH"] * bool(workspace.job.inputs.tools)]
     if workspace.job.plan.launcher:
         present = {**os.environ, **workspace.environment}

@@ -1,4 +1,4 @@
-"""What follows from a project being a git checkout, whose mirror is not one."""
+"""Handles a project that is a git checkout, although the mirror that it is built in is not."""
 
 import functools
 import os
@@ -12,7 +12,10 @@ from buildtool.base.reads import Read
 
 
 def leftovers(root: Path) -> Callable[[str], bool]:
-    """Says of a name whether git ignores it, as it does what the user's own builds have made."""
+    """Returns a function that says whether git ignores a path, given relative to `root`.
+
+    An ignored file is taken to be left over from the user's own builds.
+    """
 
     @functools.cache
     def ignored() -> tuple[str, ...]:
@@ -29,6 +32,7 @@ def leftovers(root: Path) -> Callable[[str], bool]:
 
 
 def warn_if_git_was_asked(found: Container[Read], mirror: Path, root: Path) -> None:
+    """Warns if the build looked for `.git` in the mirror, and the original is in a checkout."""
     if ("absent", str(mirror / ".git")) in found and _is_in_checkout(root):
         progress.warn(
             "the project looked for its git repository, but it is built in a copy that has none, as"

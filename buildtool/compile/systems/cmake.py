@@ -1,4 +1,4 @@
-"""`system = "cmake"`."""
+"""Builds with `system = "cmake"`."""
 
 import re
 from pathlib import Path
@@ -22,7 +22,7 @@ _DEFAULTS = {
     "BUILD_TESTING": "OFF",
     # CMake 4 otherwise refuses projects that ask for an old CMake.
     "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
-    # We know better than Ninja when to configure again, and do it in an empty folder.
+    # buildtool decides when to configure again, instead of Ninja, and does it in an empty folder.
     "CMAKE_SUPPRESS_REGENERATION": "ON",
 }
 
@@ -70,6 +70,7 @@ def _test(workspace: Workspace) -> None:
 
 
 def _modules(layout: Layout) -> set[str]:
+    """Returns the file names of the project's MODULE libraries, from Ninja's rules."""
     rules = (layout.build_dir / "build.ninja").read_text("utf-8", "replace")
     paths = re.findall(r"(?m)^build (.+?)(?: \|.*)?: \w+_MODULE_LIBRARY_LINKER_", rules)
     return {Path(re.sub(r"\$(.)", r"\1", path)).name for path in paths}

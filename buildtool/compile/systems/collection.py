@@ -24,6 +24,10 @@ from buildtool.recipe.model import Binary, Library
 
 
 def collect(job: Job, system: System, layout: Layout) -> Compiled:
+    """Finds the recipe's binaries in a finished build, relinks them, and gathers other files.
+
+    A binary that has no link record, because the shims did not link it, is taken as it is.
+    """
     records, binaries = read_records(layout.folder / LINKS), job.plan.settings.binaries
     folders = [layout.installed, layout.stage, *system.outputs(layout)]
     archives = {each: path for each in binaries if (path := _static_library(each, folders))}
@@ -77,7 +81,10 @@ def collect(job: Job, system: System, layout: Layout) -> Compiled:
 def _binaries_among(
     named: Sequence[Path], found: Mapping[Binary, BinaryFile]
 ) -> dict[Binary, Path]:
-    """A library that `package.data` names is a plugin. It is linked and audited like the others."""
+    """Returns the libraries among the `package.data` files that the recipe does not list.
+
+    These are plugins, and are linked and audited like the other binaries.
+    """
     plugins: dict[Path, Path] = {}
     for path in sorted(filter(format_of, named), key=lambda path: len(path.name)):
         if all(path.resolve() != file.path for file in found.values()):
@@ -103,7 +110,11 @@ def _for_builds(
     made_by: Mapping[Binary, Record],
     artifacts: Mapping[Binary, Artifact],
 ) -> dict[str, Path]:
-    """Other builds find the project's libraries by its own names, and have to get the wheel's."""
+    """Returns the installed files for another recipe to build against.
+
+    Other builds look for the libraries under the project's own names, but must get the wheel's. So
+    each library that was relinked is replaced by the result.
+    """
     originals = installation.for_builds(layout.installed)
     ours = {
         made_by[each].output.name: artifacts[each] for each in made_by if kind_of(each).is_library
@@ -125,14 +136,20 @@ def _matches(wanted: Binary, place: Path) -> list[Path]:
 
 
 def _static_library(wanted: Binary, places: Sequence[Path]) -> Path | None:
-    """A recipe that names an archive outright gets a shared library of all that is in it."""
+    """Returns the static library that a library's `file` names, if it names one.
+
+    The wheel then gets a shared library of everything in that archive.
+    """
     if not (kind_of(wanted).is_library and locate.pattern_of(wanted).endswith(".a")):
         return None
     return next((path for place in places for path in _matches(wanted, place)), None)
 
 
 def _find(job: Job, wanted: Binary, places: Sequence[Path]) -> BinaryFile:
-    """What is installed comes first; a project that installs nothing has it in its build tree."""
+    """Returns the binary's file from the first of `places` that has a candidate.
+
+    The installed files come first. The build tree follows, for a project that installs nothing.
+    """
     seen: list[Path] = []
     found: list[BinaryFile] = []
     for place in places:

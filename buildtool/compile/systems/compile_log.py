@@ -1,4 +1,4 @@
-"""Reads which instructions each of a project's objects was allowed to use."""
+"""Reads the CPU flags with which each of a project's objects was compiled."""
 
 import os
 from collections.abc import Iterable
@@ -11,6 +11,8 @@ from buildtool.toolchain.compiler import Words
 
 
 class CompileLog:
+    """The log that the compiler shim writes. Opening it compacts it if it is mostly outdated."""
+
     def __init__(self, folder: Path) -> None:
         file = folder / COMPILE_LOG
         lines = os.fsdecode(file.read_bytes()).splitlines() if file.exists() else []
@@ -20,13 +22,21 @@ class CompileLog:
         self._flags = {path: tuple(line.split("\0")[1:]) for path, line in latest.items()}
 
     def machine_flags(self, objects: Iterable[str]) -> set[Words]:
-        """Those of these files. If all are archives, those of every object that is left."""
+        """Returns the distinct sets of CPU flags with which these objects were compiled.
+
+        If the log has none of them, as when all are archives, every logged object that still exists
+        counts instead.
+        """
         known = [path for path in map(os.path.normpath, objects) if path in self._flags]
         chosen = {self._flags[path] for path in known or filter(os.path.exists, self._flags)}
         return {flags.machine_flags(flags.parse(words)) for words in chosen}
 
     def warn_of_native(self, objects: Iterable[str] | None) -> None:
-        """The objects of probes are gone, and do not count unless `objects` is `None`."""
+        """Warns about flags such as `-march=native`, which the shim left out of a compile.
+
+        A compile counts if its object is in `objects` or still exists, which excludes configure
+        probes. If `objects` is `None`, every compile counts.
+        """
         linked = set(map(os.path.normpath, objects or ()))
         used = {
             words

@@ -39,7 +39,7 @@ _NEEDED_TO_LINK = ("", "-l", "-L", "-F", "-Wl,framework", "-fopenmp", "-fsanitiz
 
 
 def generated_files(job: Job, cuda: CudaToolkit | None) -> dict[str, str]:
-    """Stubs and generated headers, by their names in the tree."""
+    """Returns the paths of the stubs and generated headers, by name under `Layout.generated`."""
     found: dict[str, str] = {}
     for name, stub in job.generated.stubs.items():
         # So that the project's own -lNAME and find_library() get the stub.
@@ -53,13 +53,18 @@ def generated_files(job: Job, cuda: CudaToolkit | None) -> dict[str, str]:
 
 
 def pkg_config_dirs(roots: Iterable[Path]) -> list[Path]:
+    """Returns the folders in which pkg-config files may lie under these prefixes."""
     return [root / part / "pkgconfig" for root in roots for part in ("lib", "lib64", "share")]
 
 
 def for_target(
     job: Job, layout: Layout, origin: Origin, cuda: CudaToolkit | None, *, starts_afresh: bool
 ) -> LinkerConfig:
-    """A compile cannot be told apart by the binary that it is for, so it gets the flags of all."""
+    """Returns the configuration of the shims that compile and link for the target.
+
+    A shim cannot tell which binary a compile is for, so every compile gets the flags of all of
+    them.
+    """
 
     def parsed(lists: Iterable[Sequence[str]], *, warns: bool = True) -> list[Argument]:
         return [
@@ -79,7 +84,7 @@ def for_target(
         *filterfalse(is_pinned, _generated_include_dirs(job, cuda, of_nvidia=True)),
     ]
     own = flags.parse(f"-I{path.as_posix()}" for path in dict.fromkeys(include_dirs))
-    # Every dependency is there for the project to find, behind its own folders.
+    # The project can find every dependency, but its own folders are searched first.
     used = [job.used(name) for binary in binaries for name in binary.uses]
     offered = [
         *used,
@@ -120,6 +125,7 @@ def for_target(
 
 
 def for_host(job: Job, layout: Layout) -> LinkerConfig:
+    """Returns the configuration of the shims for programs that the build runs on this machine."""
     host = platforms.host()
     toolchain = job.toolchain if job.plan.platform == host else choice.embedded(host)
     return LinkerConfig(_config(toolchain, layout.folder / "host"), toolchain, cache.root())
@@ -128,6 +134,7 @@ def for_host(job: Job, layout: Layout) -> LinkerConfig:
 def environment(
     job: Job, layout: Layout, config: Config, cuda: CudaToolkit | None
 ) -> dict[str, str | None]:
+    """Returns the environment variables for a project's build. `None` unsets a variable."""
     ignored = [*_IGNORED_VARIABLES, *(name for name in os.environ if name.startswith("CMAKE_"))]
     search = "PKG_CONFIG_PATH" if config.own_dirs is None else "PKG_CONFIG_LIBDIR"
     prefixes = (layout.generated, *job.inputs.roots)
@@ -150,7 +157,7 @@ def environment(
 
 
 def _for_msvc(job: Job, layout: Layout, config: Config) -> dict[str, str]:
-    """No shim stands before this compiler, so the build system has to pass the flags."""
+    """Returns the variables that make the build system pass our flags, since MSVC has no shim."""
     path = job.toolchain.environment.get("PATH") or os.environ.get("PATH", "")
     programs = (
         [job.inputs.tools / each for each in conda.PROGRAM_FOLDERS] if job.inputs.tools else []
@@ -176,7 +183,7 @@ def _config(toolchain: Toolchain, folder: Path) -> Config:
 def _libraries(
     job: Job, ldflags: Iterable[Argument], used: Sequence[Dependency], searched: Iterable[Path]
 ) -> tuple[Argument, ...]:
-    """What the project's own links need in order to succeed, and its programs in order to run."""
+    """Returns the link arguments that the project needs to link its programs, and to run them."""
     dependencies = [*job.generated.enzyme.values(), *job.generated.stubs.values(), *used]
     dependencies += filter(None, [job.openmp])
     if job.inputs.python and job.inputs.python.import_library:
@@ -200,7 +207,10 @@ def _libraries(
 
 
 def _mirrored(argument: Argument, origin: Origin, layout: Layout) -> Argument:
-    """A header must have one path, or `#pragma once` and patches would miss the other."""
+    """Returns the argument, with a path into the original source redirected to the mirror.
+
+    A header must have only one path, or `#pragma once` and patches would miss the other copy.
+    """
     if argument.option in ("-D", "-U") or not os.path.isabs(argument.value):
         return argument
     path = Path(argument.value)
@@ -214,7 +224,11 @@ def _mirrored(argument: Argument, origin: Origin, layout: Layout) -> Argument:
 
 
 def _generated_include_dirs(job: Job, cuda: CudaToolkit | None, *, of_nvidia: bool) -> list[Path]:
-    """NVIDIA's thousands of headers are read where they are."""
+    """Returns either the header folders of NVIDIA's stubs, or those of all other generated code.
+
+    NVIDIA's thousands of headers are read where they are, while the others are copied into the
+    tree.
+    """
     dependencies = [
         stub
         for name, stub in job.generated.stubs.items()

@@ -25,6 +25,7 @@ _LIBRARY = "foreign_programs.so"
 
 
 def write_runner(job: Job, runner: Runner, tree: Path) -> Path:
+    """Writes the shim that runs one of the target's programs, and returns its path."""
     folders = [folder for prefix in job.inputs.prefixes for folder in prefix.library_dirs]
     for library_dir in job.openmp.library_dirs if job.openmp else ():
         folders += (library_dir, library_dir.with_name("bin"))
@@ -35,7 +36,7 @@ def write_runner(job: Job, runner: Runner, tree: Path) -> Path:
 
 
 def variables(program: Path) -> dict[str, str]:
-    """With these, shells and make start the target's programs through `program`."""
+    """Returns the variables that make shells and make start target programs through `program`."""
     library = str(cache.entry("emulation", platforms.host().name, _build_library) / _LIBRARY)
     if any(character in library for character in " :"):
         return {}  # LD_PRELOAD cannot name it. CMake and Meson still know the runner.
@@ -45,9 +46,10 @@ def variables(program: Path) -> dict[str, str]:
 
 @contextmanager
 def wine_on_demand(runner: Runner | None) -> Iterator[dict[str, str]]:
-    """Yields the variable through which the runner asks this process for a Wine session.
+    """Serves requests for a Wine session, and yields the variable with the server's address.
 
-    Most builds never ask. The session outlives a build, so it must not start under its tracer.
+    The runner shim asks when it first needs Wine, and most builds never do. This process starts the
+    session, because the session outlives the build and so must not start under its tracer.
     """
     if not runner or runner.how != "under Wine":
         yield {}
@@ -77,7 +79,10 @@ def _serve(server: socket.socket) -> None:
 
 
 def _build_library(folder: Path) -> None:
-    """It is linked without the C library's files, so that no runtime has to be built for it."""
+    """Builds the library that `variables` preloads.
+
+    It is linked without the C library's files, so that no runtime has to be built for it.
+    """
     source, what = tools.TEMPLATES / "foreign_programs.c", "preparing to run the target's programs"
     options = flags.parse(["-O1", "-fno-stack-protector", "-c", str(source), "-o", "own.o"])
     run_compiler(choice.embedded(platforms.host()), options, is_cxx=False, what=what, cwd=folder)

@@ -27,6 +27,7 @@ _NO_FEATURE = re.compile(
 
 
 def report_missing(job: Job, layout: Layout) -> None:
+    """Tells the user which optional dependencies the project's configuration did not find."""
     found: dict[str, str] = {}
     for name in _missing(job, layout):
         line = advice.line_for(job, name)
@@ -48,7 +49,8 @@ def _missing(job: Job, layout: Layout) -> Iterator[str]:
         yield from re.findall(pattern, output, re.MULTILINE)
     probed = re.findall(_ANY_PROBE, output, re.MULTILINE)
     yield from (name for name in probed if advice.line_for(job, name))
-    # A quiet search shows only here. One that got some of its several files has succeeded.
+    # A quiet CMake search shows only in its cache. A package that has several entries there counts
+    # as found if any of them was.
     entries = re.findall(rf"{_NOT_IN_CACHE}(?:FILE)?PATH=(.*)", cached, re.MULTILINE)
     got = {name for name, value in entries if not value.endswith("NOTFOUND")}
     yield from (name for name, _ in entries if name not in got and f"Found {name}" not in output)

@@ -10,7 +10,10 @@ from buildtool.toolchain.languages import HEADER_SUFFIXES
 
 
 def installed_headers(prefix: Path) -> dict[str, Path]:
-    """Copies that the next build leaves alone, by the name that a program includes them with."""
+    """Returns cached copies of the installed headers, by the name that a program includes.
+
+    It warns about any header that was installed elsewhere, since the wheel leaves those out.
+    """
     root = _include_root(prefix)
     listed = sorted(mirror.listing(root).items())
     others = (path for path in files.walk_files(prefix) if not path.is_relative_to(root))
@@ -25,7 +28,11 @@ def installed_headers(prefix: Path) -> dict[str, Path]:
 
 
 def _include_root(prefix: Path) -> Path:
-    """`include/libxml2`, say, if all is there and the project's pkg-config file points there."""
+    """Returns the folder that programs put on their include path, which is usually `include`.
+
+    It is a subfolder such as `include/libxml2` if that holds everything, and the project's
+    pkg-config files point there.
+    """
     include = prefix / "include"
     stated = {
         folder

@@ -1,4 +1,4 @@
-"""What a project installed: where its plugins and data belong, and what the wheel leaves out."""
+"""Places a project's installed plugins and data in the wheel, and reports what is left out."""
 
 import glob
 import os
@@ -24,20 +24,23 @@ _FOR_BUILDS = re.compile(r"include/.*|.*(\.(pc|cmake|la|a|lib|def|m4)|-config)")
 
 @dataclass(frozen=True)
 class Installation:
+    """The files that a project installed under the prefix `root`."""
+
     root: Path
     modules: Collection[str]
-    """As in `System.modules`."""
+    """The file names of the libraries that are built to be opened at run time."""
     home: Path
-    """The folder of the main library, from which other files keep their places."""
+    """The folder of the main library. Other files keep their positions relative to it."""
 
     @classmethod
     def of(cls, root: Path, modules: Collection[str], libraries: Iterable[Path]) -> "Installation":
+        """Returns the installation at `root`, whose `home` is that of the shallowest library."""
         root = root.resolve()
         main = (p.parent for p in libraries if p.is_relative_to(root) and p.name not in modules)
         return cls(root, modules, min(main, key=lambda p: len(p.parts), default=root / "lib"))
 
     def place_of(self, path: Path) -> str:
-        """An installed file's path from the wheel's folder of binaries."""
+        """Returns an installed file's path in the wheel, relative to the folder of binaries."""
         name, usual = path.relative_to(self.root), [self.root / each for each in _BINARY_FOLDERS]
         if self.home in usual and name.parts[0] in _BINARY_FOLDERS[:2]:
             return "/".join(name.parts[1:])
@@ -48,7 +51,11 @@ class Installation:
         return way
 
     def plugin_place(self, library: Path) -> str | None:
-        """`None` for an ordinary library, which gets the wheel's name and folder."""
+        """Returns a plugin's path relative to the folder of binaries, or `None` for a library.
+
+        A plugin is a library that was built as a module, or installed outside the usual folders. An
+        ordinary library gets its name and folder from the wheel instead.
+        """
         # Of a chain of links, the shortest name is the one without a version.
         names = [each for each in library.parent.iterdir() if each.resolve() == library]
         plain = min(names, key=lambda each: len(each.name), default=library)
@@ -59,7 +66,7 @@ class Installation:
         return self.place_of(plain) if is_module or library.parent not in usual else None
 
     def matches(self, patterns: Iterable[str]) -> dict[str, list[Path]]:
-        """The files that each glob matches, for the globs that match any."""
+        """Returns the installed files that each glob matches, omitting globs that match none."""
         found: dict[str, list[Path]] = {}
         for pattern in (each for each in patterns if not INPUT_REFERENCE.match(each)):
             for name in sorted(glob.glob(pattern, root_dir=self.root, recursive=True)):
@@ -70,7 +77,10 @@ class Installation:
         return found
 
     def python_code(self, plan: Plan) -> dict[str, Path]:
-        """What was installed in the extensions' packages, by path from the loader's package."""
+        """Returns the files, other than binaries, that were installed in the extensions' packages.
+
+        The keys are paths relative to the loader's package, whose own files are not included.
+        """
         names = {plan.recipe.module_of(each).partition(".")[0] for each in plan.settings.extension}
         names -= {plan.recipe.import_name}
         paths = [path for name in names for path in files.walk_files(self.root / name)]
@@ -82,7 +92,10 @@ class Installation:
         }
 
     def report_left_out(self, shipped: Collection[Path]) -> None:
-        """`shipped` has the real paths of the installed files that the wheel has."""
+        """Tells the user which installed files the wheel leaves out.
+
+        `shipped` holds the real paths of the installed files that the wheel has.
+        """
         kinds: dict[str, list[str]] = {}
         for path in files.walk_files(self.root):
             if path.resolve() not in shipped and not path.is_symlink():
@@ -108,7 +121,10 @@ class Installation:
             )
 
     def warn_of_fixed_paths(self, binaries: Iterable[Path]) -> None:
-        """A project may look for its data where it was told that it would be installed."""
+        """Warns about a binary that refers to an installed file by its configured path.
+
+        A project may look for its data under the install prefix, which no user of the wheel has.
+        """
         for binary in binaries:
             if name := fixed_path_in(binary, self.root):
                 progress.warn(
@@ -130,7 +146,7 @@ class Installation:
 
 
 def kept(originals: Mapping[str, Path]) -> dict[str, Path]:
-    """Returns copies that the next build leaves alone, by the same names."""
+    """Copies files into the cache, safe from the next build, and returns the copies by name."""
     digests = {name: cache.file_digest(path) for name, path in originals.items()}
 
     def copy(folder: Path) -> None:
@@ -142,6 +158,6 @@ def kept(originals: Mapping[str, Path]) -> dict[str, Path]:
 
 
 def for_builds(root: Path) -> dict[str, Path]:
-    """All that was installed but the documentation, for a recipe that another is built against."""
+    """Returns every installed file but the documentation, for another recipe to build against."""
     names = {path.relative_to(root).as_posix(): path for path in files.walk_files(root)}
     return {n: p for n, p in names.items() if p.is_file() and not _DOCUMENTATION.fullmatch(n)}

@@ -19,13 +19,18 @@ _STATIC_SUFFIXES = (".a", ".lib")
 
 
 def pattern_of(wanted: Binary) -> str:
+    """Returns the glob for a binary's file: the recipe's `file`, or one made from its name."""
     if isinstance(wanted, Extension):
         return wanted.file or f"**/{wanted.last_name}.*"
     return wanted.file or f"**/*{glob.escape(wanted.name)}*"
 
 
 def candidates(wanted: Binary, matches: Iterable[Path], platform: Platform) -> list[BinaryFile]:
-    """The matches that can be it, narrowed as far as that leaves one. A symlink chain is one."""
+    """Returns the files among `matches` that fit the binary best.
+
+    The format, the architecture and the name each narrow the list, unless that would empty it. A
+    chain of symlinks counts as one file, and so do identical copies.
+    """
     kind = kind_of(wanted).file_kind
     paths = dict.fromkeys(path.resolve() for path in matches)
     found = [read_binary(path, platform.arch) for path in paths if format_of(path)]
@@ -53,6 +58,10 @@ def only(
     where: str,
     error: type[BuildtoolError],
 ) -> BinaryFile:
+    """Returns the one file in `found`, or raises `error` if there are none or several.
+
+    `matches`, which is all that the glob matched, and `where` are for the message.
+    """
     if len(found) == 1:
         return found[0]
     kind = kind_of(wanted).noun
@@ -70,7 +79,7 @@ def only(
 
 
 def name_when_loaded(file: BinaryFile) -> str:
-    """The file name under which other binaries look for it."""
+    """Returns the file name under which other binaries look for this one."""
     if file.kind == "library" and file.format != "pe" and file.soname:
         name = re.split(r"[/\\:]", file.soname)[-1]
         if name.strip("."):

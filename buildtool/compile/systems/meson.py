@@ -1,4 +1,4 @@
-"""`system = "meson"`."""
+"""Builds with `system = "meson"`."""
 
 import json
 import sys
@@ -22,7 +22,7 @@ _DEFAULTS = {
     # A download would not be pinned by the recipe's lock file.
     "wrap_mode": "nodownload",
 }
-# As meson-python has it. The prefix then has the layout of site-packages.
+# These follow meson-python. The prefix then has the layout of site-packages.
 _FOR_EXTENSIONS = {
     "b_ndebug": "if-release",
     "python.platlibdir": INSTALL_PREFIX,
@@ -90,13 +90,17 @@ def _meson(workspace: Workspace, arguments: list[str], what: str, configures: bo
 
 
 def _write_script(workspace: Workspace) -> Path:
-    """Meson calls this file again from its build rules, so it must work without any variable."""
+    """Writes the script that starts Meson, and returns its path.
+
+    Meson calls the script again from its build rules, so it must need no environment variable.
+    """
     script = workspace.folder / "tools" / "meson.py"
     files.write_file(script, render("meson.py.in", home=ascii(str(python_tool(REQUIREMENT)))))
     return script
 
 
 def _target(workspace: Workspace) -> dict[str, _Section]:
+    """Returns the sections of the cross file, which describes the target to Meson."""
     platform = workspace.job.plan.platform
     binaries = _binaries(workspace, workspace.tools)
     # In a cross build, Meson takes these only from this file.
@@ -116,7 +120,7 @@ def _target(workspace: Workspace) -> dict[str, _Section]:
         },
         "properties": {
             "needs_exe_wrapper": not workspace.is_native,
-            # It would start an emulator for every build, and few projects need one.
+            # The check would start an emulator for every build, and few projects need one.
             "skip_sanity_check": workspace.runner is not None,
         },
         "built-in options": {
@@ -128,7 +132,7 @@ def _target(workspace: Workspace) -> dict[str, _Section]:
 
 def _binaries(workspace: Workspace, tools: Tools) -> dict[str, Path]:
     others = {name: path for name, path in tools.others.items() if name in ("windres", "dlltool")}
-    # For the build machine too, or Meson tries whichever nvcc is on PATH.
+    # nvcc is named for the build machine too, or else Meson tries whichever is on PATH.
     if workspace.cuda and workspace.cuda.nvcc:
         others["cuda"] = workspace.cuda.nvcc
     others |= workspace.python.programs if workspace.python else {}

@@ -19,7 +19,7 @@ _LONG_AGO = 10**18
 
 
 def listing(root: Path) -> dict[str, str]:
-    """Each file of a tree by its name there. Those behind a link count as if they were there."""
+    """Returns the path of each source file by its name in the tree, following links to folders."""
     start = len(os.path.join(root, ""))
     return {each.path[start:]: each.path for each in source_tree.walk(root, follows_links=True)}
 
@@ -34,21 +34,30 @@ def copy_source(source: str, destination: str) -> None:
 
 
 class Mirror:
+    """A folder that holds a copy of each file of `originals`, and is updated between builds."""
+
     def __init__(
         self,
         folder: Path,
         originals: Mapping[str, str],
         is_leftover: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        """A file that an earlier build may have left gets an old time, so that make remakes it."""
+        """Describes a mirror, which `update` then fills.
+
+        `is_leftover` says whether one of the user's own builds may have left a file. The copy of
+        such a file gets an old modification time, so that make remakes it.
+        """
         self._is_leftover = is_leftover
         self.folder, self.prefix, self._originals = folder, os.path.join(folder, ""), originals
         self._file = folder.with_suffix(".json")
-        # For each copy, the stamp of its original and its own, when the two were the same.
+        # For each copy, its original's stamp and its own, taken when the two were identical.
         self._stamps: dict[str, list[str]] = {}
 
     def update(self) -> None:
-        """Copies what has changed. A copy that stays keeps its time, by which builds go."""
+        """Copies the originals that have changed, and removes the copies of deleted ones.
+
+        An unchanged copy keeps its modification time, because build systems rely on it.
+        """
         self._stamps = {}
         with suppress(OSError, ValueError):
             self._stamps = json.loads(self._file.read_bytes())
@@ -64,11 +73,11 @@ class Mirror:
         self.restore(self.prefix + name for name in (*gone, *changed))
 
     def restore(self, paths: Iterable[str]) -> None:
-        """Makes those of the paths that are in the mirror what they would be in a new one."""
+        """Resets these paths to what a new mirror would have. Paths outside it are ignored."""
         names = [path[len(self.prefix) :] for path in paths if path.startswith(self.prefix)]
         for name in sorted((n for n in names if n not in self._originals), reverse=True):
             self._remove(name)
-        # With one time for all, make sees no reason to run autoconf or bison again.
+        # All copies get the same time, so that make does not run autoconf or bison again.
         now = time.time_ns()
         for name in (name for name in names if name in self._originals):
             self._copy(name, now)
@@ -77,10 +86,11 @@ class Mirror:
 
     @property
     def size(self) -> int:
+        """The total size of the copies, in bytes."""
         return sum(int(stamps[1].partition(":")[0]) for stamps in self._stamps.values())
 
     def is_intact(self, path: str) -> bool:
-        """Whether a file in the mirror is as it was copied."""
+        """Returns whether a file in the mirror is still as it was copied."""
         stamps = self._stamps.get(path[len(self.prefix) :])
         try:
             return stamps is not None and stamps[1] == digests.stamp(os.stat(path))
@@ -88,7 +98,7 @@ class Mirror:
             return stamps is None
 
     def note_originals(self, found: Iterable[Read], root: Path) -> None:
-        """Notes, for each read in the mirror, the read under `root` on which its answer rests."""
+        """Notes, for each read in the mirror, the matching read of the originals under `root`."""
         home, listed = os.path.join(root, ""), set[str]()
         for kind, path in found:
             name = f"{path}{os.sep}"[len(self.prefix) : -1]
@@ -104,7 +114,7 @@ class Mirror:
             self._note_folders(listed, root)
 
     def _note_folders(self, names: Iterable[str], root: Path) -> None:
-        """A name that the mirror leaves out is watched through the nearest folder that it has."""
+        """Notes the listing of each named folder, or of its nearest parent that is mirrored."""
         content: dict[str, set[str]] = {"": set()}
         for original in self._originals:
             rest, is_known = original, False
@@ -131,7 +141,7 @@ class Mirror:
         self._stamps[name] = [stamp, digests.stamp(os.stat(copy))]
 
     def _remove(self, name: str) -> None:
-        """A folder goes too once it is empty, because a new mirror would not have it."""
+        """Removes a file, and the folders that this empties, which a new mirror would not have."""
         self._stamps.pop(name, None)
         with suppress(OSError):
             os.unlink(self.prefix + name)
@@ -149,10 +159,13 @@ def _is_program(path: str) -> bool:
 def _is_same(source: str, copy: str) -> bool:
     if os.path.islink(copy) or not os.path.isfile(copy):
         return False
-    filecmp.clear_cache()  # It goes by size and time.
+    filecmp.clear_cache()  # Its cache compares only size and time.
     return _is_program(source) == _is_program(copy) and filecmp.cmp(source, copy, shallow=False)
 
 
 def _is_compiled(path: Path) -> bool:
-    """It may be left from the user's own build for this machine, so make must not trust it."""
+    """Returns whether a file is a compiler's or a linker's output.
+
+    Such a file may be left from the user's own build for this machine, so make must not trust it.
+    """
     return path.suffix in (".o", ".obj", ".lo", ".la", ".a") or format_of(path) is not None

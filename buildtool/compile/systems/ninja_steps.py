@@ -1,7 +1,7 @@
-"""Each command that Ninja runs is a step of the ledger, with all that it read and wrote.
+"""Records each command that Ninja runs as a step of the ledger, with all that it read and wrote.
 
 Ninja knows only the inputs that a project declares. So before it runs, the outputs of every step
-whose reads have changed are removed, and it has to make those again.
+whose reads have changed are removed, which forces Ninja to make them again.
 """
 
 import os
@@ -20,26 +20,38 @@ _LOG, _DEPENDENCIES = ".ninja_log", ".ninja_deps"
 
 
 def commands(book: Ledger) -> set[str]:
+    """Returns the names of the steps that are Ninja's commands."""
     return {name for name, step in book.steps.items() if step.result in _KINDS}
 
 
 def compiles(book: Ledger) -> set[str]:
-    """The steps that only ran the compiler, which sees nothing of a configuration but its flags."""
+    """Returns the names of the steps that only compiled objects.
+
+    These can outlive a configuration, because a compiler sees nothing of one but its flags.
+    """
     return {name for name, step in book.steps.items() if step.result == _COMPILE}
 
 
 def outdated(book: Ledger) -> set[str]:
+    """Returns the names of the commands whose reads have changed, or that are distrusted."""
     return {n for n in commands(book) if book.steps[n].result == _UNSURE or not book.is_current(n)}
 
 
 def distrust(book: Ledger, names: Iterable[str]) -> None:
-    """A command that failed may have left half of its output, which Ninja would accept."""
+    """Marks these commands to be run again, except for the compiles.
+
+    A command that failed may have left half of its output, which Ninja would accept.
+    """
     for name in set(names) - compiles(book):
         book.steps[name] = replace(book.steps[name], result=_UNSURE)
 
 
 def add(book: Ledger, recordings: Iterable[Recording], compilers: Iterable[Path]) -> set[str]:
-    """Returns the names of the new steps. Each step is known by its outputs."""
+    """Adds a step for each command's recording, and returns the steps' names.
+
+    A step is named by a hash of its outputs. It is a compile if it started one of `compilers` and
+    left only objects.
+    """
     starts, added = {("file", str(path)) for path in compilers}, set[str]()
     for recording in recordings:
         outputs = remaining(recording.written, book.folder)
@@ -55,13 +67,13 @@ def add(book: Ledger, recordings: Iterable[Recording], compilers: Iterable[Path]
 
 
 def remaining(written: Iterable[str], folder: Path) -> list[str]:
-    """The files in the tree, of those that were written, that are still there."""
+    """Returns those of the `written` files that are under `folder` and still exist."""
     inside = (path for path in written if path.startswith(os.path.join(folder, "")))
     return sorted(path for path in inside if os.path.isfile(path) or os.path.islink(path))
 
 
 def with_dependants(book: Ledger, names: Iterable[str]) -> set[str]:
-    """These commands, and all that used their outputs, directly or not."""
+    """Returns these commands, and all that used their outputs, directly or not."""
     pending, found = list(names), set[str]()
     users: dict[str, list[str]] = defaultdict(list)
     inside = os.path.join(book.folder, "")
@@ -78,7 +90,7 @@ def with_dependants(book: Ledger, names: Iterable[str]) -> set[str]:
 
 
 def discard(book: Ledger, names: Iterable[str]) -> list[str]:
-    """Forgets the steps, and removes their outputs. Returns those."""
+    """Forgets the steps and deletes their outputs. Returns the paths of those outputs."""
     outputs = [path for name in names for path in book.steps.pop(name).outputs]
     for path in outputs:
         with suppress(FileNotFoundError):
@@ -87,7 +99,7 @@ def discard(book: Ledger, names: Iterable[str]) -> list[str]:
 
 
 def remove_unknown(book: Ledger, written: Iterable[str]) -> list[str]:
-    """Removes those of the files that no step made, apart from Ninja's logs. Returns them."""
+    """Deletes and returns the `written` files that no step made, apart from Ninja's logs."""
     known = {path for step in book.steps.values() for path in step.outputs}
     others = set(remaining(written, book.folder)) - known
     removed = [path for path in others if not path.endswith((_LOG, _DEPENDENCIES))]
@@ -97,7 +109,10 @@ def remove_unknown(book: Ledger, written: Iterable[str]) -> list[str]:
 
 
 def carry_over(book: Ledger, old: Path, new: Path) -> None:
-    """Moves the objects that still hold from the earlier build folder into the new one."""
+    """Moves the objects that are still current from the old build folder into the new one.
+
+    Ninja's log entries for them move too, so that it does not compile them again.
+    """
     start = os.path.join(new, "")
 
     def earlier(path: str) -> Path:
@@ -113,7 +128,8 @@ def carry_over(book: Ledger, old: Path, new: Path) -> None:
     book.find_changes()
     discard(book, [name for name in compiles(book) if not book.is_current(name)])
     kept = [book.steps[name] for name in compiles(book)]
-    # The configuration has written its headers again, and Ninja goes by their times.
+    # Configuring has rewritten the generated headers. Ninja compares times, so restore the old
+    # ones.
     for path in {path for step in kept for kind, path in step.reads if kind == "file"}:
         if path.startswith(start) and earlier(path).is_file() and os.path.isfile(path):
             status = earlier(path).stat()
@@ -127,6 +143,6 @@ def carry_over(book: Ledger, old: Path, new: Path) -> None:
 
 
 def unvisited(book: Ledger, names: Iterable[str], groups: Mapping[str, Recording]) -> list[str]:
-    """The steps whose outputs the build did not look at, and so no longer has."""
+    """Returns the steps whose outputs the build never looked at, and so no longer includes."""
     seen = {path for recording in groups.values() for _, path in recording.reads}
     return [name for name in names if seen.isdisjoint(book.steps[name].outputs)]

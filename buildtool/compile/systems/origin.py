@@ -1,4 +1,4 @@
-"""Where a project's sources come from."""
+"""Finds the folder that a project's sources come from."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +9,16 @@ from buildtool.compile.model import Job
 
 @dataclass(frozen=True)
 class Origin:
+    """A project's source: the folder to mirror, the project's place in it, and its patches."""
+
     root: Path
-    """What is mirrored. It is wider than the source folder, so that `../common` still works."""
+    """The folder that is mirrored. It can be above `build.source`, so that `../common` works."""
     subfolder: Path
     patches: tuple[Path, ...]
 
 
 def origin_of(job: Job) -> Origin:
+    """Returns the job's origin. Its root is any input or recipe folder around `build.source`."""
     settings, recipe = job.plan.settings, job.plan.recipe
     source = job.inputs.path(settings.build.source)
     if not source.is_dir():

@@ -16,7 +16,7 @@ _PLAIN_GIT = {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFI
 
 
 def patched(origin: Origin) -> Path:
-    """`origin.root` itself, or a cached copy of it with the patches applied."""
+    """Returns a cached, patched copy of `origin.root`, or the root itself if nothing is patched."""
     if not origin.patches:
         return origin.root
     originals = mirror.listing(origin.root)
@@ -26,7 +26,8 @@ def patched(origin: Origin) -> Path:
             mirror.copy_source(path, str(copy / name))
         with cache.scratch() as scratch:
             for patch in origin.patches:
-                # Other encodings are left alone: a patch must match its source byte for byte.
+                # A patch in UTF-16, or with a byte order mark, is converted to plain UTF-8. Other
+                # encodings are left alone, because a patch must match its source byte for byte.
                 content = patch.read_bytes()
                 if b"\0" in content[:4] or content.startswith(codecs.BOM_UTF8):
                     content = text.read_text(patch).encode()

@@ -1,4 +1,4 @@
-"""`system = "prebuilt"`: binaries that something else has built are shipped as they are."""
+"""Implements `system = "prebuilt"`, which ships binaries that were built elsewhere as they are."""
 
 import posixpath
 from pathlib import Path
@@ -13,6 +13,7 @@ from buildtool.recipe.model import Binary, Extension
 
 
 def collect(job: Job) -> Compiled:
+    """Finds the file for each of the recipe's binaries, and returns them without linking."""
     found = [(wanted, _find(job, wanted)) for wanted in job.plan.settings.binaries]
     artifacts = tuple(as_it_is(job, wanted, file) for wanted, file in found)
     folders = dict.fromkeys(file.path.parent for _, file in found)
@@ -22,9 +23,10 @@ def collect(job: Job) -> Compiled:
 def as_it_is(
     job: Job, wanted: Binary, file: BinaryFile, *, copy: bool = False, place: str | None = None
 ) -> Artifact:
-    """Takes a binary that we did not link, under the name that its dependants look for.
+    """Returns the artifact for a binary that we did not link, named as its dependants expect.
 
-    `place` is as in `LinkTarget`.
+    With `copy`, the file is always copied into the cache. `place` is a plugin's path, as in
+    `LinkTarget`. Raises if the binary needs something that only our link can add, such as stubs.
     """
     if wanted.stubs or wanted.enzyme or wanted.sources or isinstance(wanted, Extension):
         raise UsageError(
@@ -57,7 +59,7 @@ def _find(job: Job, wanted: Binary) -> BinaryFile:
 
 
 def _import_library(file: BinaryFile) -> Path | None:
-    """Beside the DLL, or in the `lib` beside its `bin`."""
+    """Returns a DLL's import library, from its own folder or from the `lib` beside that."""
     if (file.format, file.kind) != ("pe", "library"):
         return None
     stem = file.path.stem

@@ -36,18 +36,23 @@ from buildtool.running.runners import can_run, emulator_for
 
 
 def build(system: System, job: Job) -> Compiled:
+    """Builds the project with `system` in a mirror of its source, and relinks its binaries.
+
+    The build tree stays in the cache, and only outdated work is redone. If the plan asks for the
+    project's own tests and this machine can run them, they run last.
+    """
     plan, wanted = job.plan, job.plan.settings.build
     origin, cuda = origin_of(job), cuda_toolkit(job)
     originals = listing(root := patches.patched(origin))
     job, runner = openmp.for_project(job, originals), emulator_for(plan.platform)
-    # The source is mirrored by content, so the tree serves the recipe wherever that lies.
-    # It serves every Python too, so that what does not depend on one is compiled once.
+    # The tree's name has no path in it: the source is mirrored by content, so the recipe may move.
+    # The tree serves every Python too, so code that does not depend on one is compiled once.
     name = cache.digest(plan.recipe.name, wanted.system, plan.variant, job.generated.cuda)[:12]
     python = build_python(job)
     layout = Layout(ledger.folder_of("trees", name))
     is_kept = bool(system.configure and steps.new_trace(job).tracer)
     target = configuration.for_target(job, layout, origin, cuda, starts_afresh=not is_kept)
-    # The maps name the recipe's folder, which must not matter.
+    # Prefix maps are left out of the key, because they name the recipe's folder.
     added = [
         [word for word in words if not word.startswith("-ffile-prefix-map")]
         for words in (target.config.cflags, target.config.cxxflags)
@@ -124,7 +129,10 @@ def build(system: System, job: Job) -> Compiled:
 
 
 def _refuse_other_python(found: Iterable[Read]) -> None:
-    """A module that was compiled with another version's headers would crash, or worse."""
+    """Raises if a compile read the `pyconfig.h` of a Python outside the cache.
+
+    A module that was compiled with another version's headers would crash, or worse.
+    """
     for kind, path in found:
         if kind == "file" and os.path.basename(path) == "pyconfig.h" and not is_cached(path):
             raise CompileError(
@@ -135,7 +143,7 @@ def _refuse_other_python(found: Iterable[Read]) -> None:
 
 
 def _note_reads(found: Mapping[Read, str], layout: Layout, source: Mirror, root: Path) -> None:
-    """Passes on what the tree's steps read, in terms of the user's own files."""
+    """Notes what the tree's steps read, with paths in the mirror mapped to the user's files."""
     inside, in_mirror = os.path.join(layout.folder, ""), list[Read]()
     real_folder = functools.cache(os.path.realpath)
     for (kind, path), known in found.items():

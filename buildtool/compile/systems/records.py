@@ -15,7 +15,8 @@ from buildtool.binary.formats import format_of
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 
-# The last link names the binary and finds its siblings in its own way, and writes no other file.
+# These options are dropped from a record. The final link sets the binary's name and run path
+# itself, and writes no extra files such as maps.
 _REPLACED = frozenset(
     [
         *("-shared", "-dynamiclib", "-bundle", "-mdll", "-static", "-v", "-Wl,v"),
@@ -32,35 +33,45 @@ _REPLACED = frozenset(
 
 @dataclass(frozen=True, eq=False)
 class Record:
+    """One link that the project ran through a shim."""
+
     output: Path
     arguments: tuple[Argument, ...]
-    """With absolute paths, and with each library that an `-L` folder has as a file."""
+    """The arguments, with absolute paths. A library found in an `-L` folder is given as a file."""
     is_cxx: bool
     import_library: Path | None = None
     objects: tuple[str, ...] = ()
     """The link's input files, at the places where the build made them."""
 
     def libraries(self) -> Iterator[Path]:
+        """Returns the link's input files that still exist and are not objects."""
         inputs = (each.value for each in self.arguments if not each.option)
         paths = (Path(path) for path in inputs if not path.endswith((".o", ".obj")))
         return filter(Path.is_file, paths)
 
 
 def read_records(folder: Path) -> list[Record]:
-    """Those whose output is still there, which leaves out the probes. The newest come first."""
+    """Returns the records in a folder, newest first.
+
+    A record whose output is gone is skipped, which leaves out the configure probes.
+    """
     paths = sorted(folder.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
     raw = (json.loads(path.read_bytes()) for path in paths)
     return [_record(each) for each in raw if format_of(Path(each["output"]))]
 
 
 def record_for_archive(archive: Path) -> Record:
-    """The link that would make a shared library of a static one."""
+    """Returns a record of the link that would turn a static library into a shared one."""
     is_cxx = re.search(rb"__gxx_personality|__cxa_|_Zn[wa]|_ZNK?St", archive.read_bytes())
     return Record(archive, (flags.linker_option("-force_load", str(archive)),), bool(is_cxx))
 
 
 def record_of(path: Path, records: Sequence[Record]) -> Record | None:
-    """The link that made this file, although installing may have renamed or edited it."""
+    """Returns the record of the link that made a file, or `None`.
+
+    Installing may have renamed or edited the file, so it is matched by path, then by content, and
+    then by file name.
+    """
     path = path.resolve()
     for record in records:
         if path in (record.output.resolve(), record.import_library):

@@ -1,7 +1,7 @@
 """Links each binary once more, from the project's objects, as a wheel needs it.
 
-That is where it gets its name, its run path, the loader's hook, and the recipe's flags and
-exports, in the same way for every build system and with no edit to the project.
+This link gives the binary its name, its run path, the loader's hook, and the recipe's flags and
+exports. It works in the same way for every build system, and needs no edit to the project.
 """
 
 import re
@@ -36,9 +36,10 @@ def relink(
     places: Mapping[Binary, str | None],
     headers: Mapping[str, Path],
 ) -> Compiled:
-    """The project's other shared libraries that these need are relinked too, to be bundled.
+    """Links each binary of `made_by` again from its record, adding the binary's own `sources`.
 
-    `places` has those of the plugins. A binary's own `sources` can include the installed `headers`.
+    The project's other shared libraries that these need are relinked too, to be bundled. `places`
+    has the plugins' paths. `headers` are the installed headers, which the `sources` can include.
     """
     with steps.opened(job) as running:
         with_sources = [binary for binary in made_by if binary.sources]
@@ -50,7 +51,10 @@ def relink(
 
 
 def _with_projects_headers(job: Job, binary: Binary, headers: Mapping[str, Path]) -> Binary:
-    """The sources have to see the headers that the project was built with, patches included."""
+    """Returns the binary with include folders for the project's patched and installed headers.
+
+    Its `sources` have to see the same headers that the project was built with.
+    """
     origin = origin_of(job)
     root = patches.patched(origin)
     folders = [
@@ -74,6 +78,7 @@ def _targets(
     places: Mapping[Binary, str | None],
     added: Mapping[Binary, CompiledSources],
 ) -> list[LinkTarget]:
+    """Turns the records into link targets, each listed after the libraries that it needs."""
     by_name = {each.name: record for each, record in made_by.items() if kind_of(each).is_library}
     listed = {record: each for each, record in made_by.items()}
     # libtool links a library again as it installs it. Any of those links stands for the library.
@@ -121,9 +126,10 @@ def _targets(
 
 
 def _with_linked_stubs(job: Job, binary: Binary, record: Record) -> Binary:
-    """A project may link any of the recipe's stubs into any of its libraries.
+    """Returns the binary, with any stubs that the project linked into it added to `stubs`.
 
-    Each such library needs the hook, or it would not learn which files the loader chose.
+    A project may link any of the recipe's stubs into any of its libraries. Each such library needs
+    the hook, or it would not learn which files the loader chose.
     """
     linked = set(map(cache.file_digest, record.libraries()))
     found = (
@@ -137,7 +143,8 @@ def _with_linked_stubs(job: Job, binary: Binary, record: Record) -> Binary:
 def _arguments(
     job: Job, binary: Binary, record: Record, siblings: Mapping[str, LinkTarget]
 ) -> Iterator[Argument | LinkTarget]:
-    # The last link adds the binary's own stubs, where their symbols cannot count as exports.
+    """Yields a record's arguments, with the project's libraries replaced by their targets."""
+    # Stubs are dropped here. The final link adds them, and does not count their symbols as exports.
     stubs = {
         cache.file_digest(path) for each in job.dependencies(binary) for path in each.libraries
     }
@@ -152,7 +159,10 @@ def _arguments(
 
 
 def _unpacked(archive: Path) -> list[Path]:
-    """Linkers differ in how they take a whole archive, and all of them take objects."""
+    """Extracts an archive's objects into the cache, and returns their paths.
+
+    Linkers differ in how they take a whole archive, but all of them take objects.
+    """
 
     def unpack(folder: Path) -> None:
         for index, member in enumerate(archive_objects(archive)):

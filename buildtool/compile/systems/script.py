@@ -1,4 +1,4 @@
-"""`system = "script"`: the recipe's shell commands, or else configure and make."""
+"""Builds with `system = "script"`: the recipe's shell commands, or else configure and make."""
 
 import os
 import re
@@ -55,6 +55,7 @@ def _install(workspace: Workspace) -> None:
 
 
 def _test(workspace: Workspace) -> None:
+    """Runs `make check`, or else `make test`, if the Makefile has such a target."""
     make = 'make PREFIX="$CONFIGURED_PREFIX" prefix="$CONFIGURED_PREFIX"'
     makefiles = (workspace.source / name for name in _MAKEFILES)
     text = "".join(path.read_text("utf-8", "replace") for path in makefiles if path.is_file())
@@ -67,7 +68,7 @@ def _test(workspace: Workspace) -> None:
 
 
 def _modules(layout: Layout) -> set[str]:
-    """libtool describes each library in a text file."""
+    """Returns the file names of the libraries that libtool's `.la` files mark as modules."""
     texts = (path.read_text("utf-8", "replace") for path in layout.stage.rglob("*.la"))
     names = (re.findall(r"dlname='(.+)'", text) for text in texts if "shouldnotlink=yes" in text)
     return {os.path.basename(name) for each in names for name in each}
@@ -106,11 +107,12 @@ def _variable(input_name: str) -> str:
 
 
 def _with_variables(commands: str) -> str:
-    """A folder's name must not be read as shell code, so `{inputs.NAME}` becomes a variable."""
+    """Replaces each `{inputs.NAME}` with a shell variable, so that no path is read as code."""
     return INPUT_REFERENCE.sub(lambda found: f"${{{_variable(found[1])}}}", commands)
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
+    """Returns the variables that a script gets, and puts the shims under their usual names."""
     job, tools = workspace.job, workspace.tools
     platform, triple = job.plan.platform, job.plan.platform.names.gnu_triple
     # Makefiles split $CC at spaces, and many name gcc outright. So the tools are found on PATH.

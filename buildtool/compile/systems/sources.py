@@ -1,4 +1,4 @@
-"""`system = "sources"`: compiles each listed file, and then links."""
+"""Builds with `system = "sources"`, which compiles each listed file and then links."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +14,10 @@ from buildtool.compile.systems.origin import origin_of
 
 
 def build(job: Job) -> Compiled:
+    """Compiles and links the recipe's binaries.
+
+    If there are extensions, the other binaries' objects are shared between all Python versions.
+    """
     job, patched_dirs = _with_patches(job)
     binaries = job.plan.settings.binaries
     targets: list[LinkTarget] = []
@@ -36,7 +40,7 @@ def build(job: Job) -> Compiled:
 
 
 def _with_patches(job: Job) -> tuple[Job, tuple[Path, ...]]:
-    """Swaps the input in `build.source` for a patched copy, and also returns the original."""
+    """Returns the job with the input of `build.source` patched, and the original's folder."""
     if not job.plan.settings.build.patches:
         return job, ()
     origin = origin_of(job)

@@ -1,7 +1,7 @@
-"""Writes the programs that a build system is told are its compiler and its binary tools.
+"""Writes the shims: the programs that a build system is given as its compiler and binary tools.
 
-They are Python scripts with a real executable in front on Windows, as pip makes them, because
-build systems want one file to start, and Windows has no shell to lean on.
+They are Python scripts. On Windows each has a real executable in front, as pip's scripts do,
+because build systems want one file to start, and Windows has no shell to run a script.
 """
 
 import pickle
@@ -28,17 +28,20 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 @dataclass(frozen=True)
 class Tools:
+    """The paths of the tools that a build system is given for one platform."""
+
     cc: Path
     cxx: Path
     ar: Path
     ranlib: Path
     nothing: Path
-    """It succeeds without doing anything, for steps that the last link makes needless."""
+    """A program that only succeeds. It replaces steps that the final link makes needless."""
     others: Mapping[str, Path]
     """The further tools that the target needs, such as `nm` or MSVC's `link`, by those names."""
 
 
 def write_tools(folder: Path, settings: LinkerConfig) -> Tools:
+    """Writes a toolchain's shims into `folder`, and returns their paths."""
     config = settings.config
     for needed in (LINKS, OBJECTS, *config.library_dirs):
         Path(config.folder, needed).mkdir(parents=True, exist_ok=True)
@@ -53,38 +56,45 @@ def has_compiler_shim(toolchain: Toolchain) -> bool:
 
 
 def write_compiler_alone(path: Path, compiler: Compiler) -> Path:
+    """Writes a shim that only runs `compiler`, and returns its path."""
     return _write(path, "compiler", f"alone({compiler!a})")
 
 
 def write_nvcc(path: Path, config: Config, setup: NvccSetup, cxx: Path) -> Path:
+    """Writes the `nvcc` shim, and returns its path. `cxx` is the C++ compiler's shim."""
     setup_type = "from buildtool.compile.systems.shims.nvcc import ClangCuda, NvccSetup"
     return _write(path, "nvcc", f"main({config!a}, {setup!a}, {str(cxx)!a})", setup_type)
 
 
 def write_nvcc_tool(path: Path, real: Path) -> Path:
+    """Writes the shim in front of the CUDA toolkit's program `real`, and returns its path."""
     return _write(path, "nvcc_tools", f"main({path.name!a}, {str(real)!a})")
 
 
 def write_windres(path: Path, toolchain: Toolchain) -> Path:
+    """Writes the `windres` shim, and returns its path."""
     c, program = toolchain.compiler(is_cxx=False), toolchain.build_tools().programs.get("rc")
     config = Config(c, c, dict(toolchain.environment), "")
     return _write(path, "windres", f"main({config!a}, {program!a}, {toolchain.platform.arch!a})")
 
 
 def write_runner(path: Path, *settings: object) -> Path:
+    """Writes the shim that calls `shims.runner.main` with `settings`, and returns its path."""
     return _write(path, "runner", f"main{settings!a}")
 
 
 def write_winepath(path: Path) -> Path:
+    """Writes the stand-in for `winepath`, and returns its path."""
     return _write(path, "runner", "winepath()")
 
 
 def identity() -> str:
-    """What a shim depends on besides its command."""
+    """Returns a hash of what every shim depends on: this interpreter and its import paths."""
     return cache.digest(sys.executable, _import_paths())
 
 
 def render(template: str, **values: str) -> str:
+    """Returns the text of a file in `templates`, with its `$name` placeholders filled in."""
     return Template((TEMPLATES / template).read_text(encoding="utf-8")).substitute(values)
 
 
@@ -139,23 +149,35 @@ _WRITERS: Mapping[Syntax, Callable[[Path, LinkerConfig, str], Tools]] = {
 
 
 def _file_name(tool: str) -> str:
-    """The folder goes on PATH, where it must not hide what this machine's own compiler runs."""
+    """Returns the file name of a tool's shim.
+
+    The shims' folder goes on PATH, where it must not hide the `ld` and `nm` that this machine's own
+    compiler runs.
+    """
     return f"target-{tool}" if tool in ("ld", "nm") else tool
 
 
 def write_forwarder(path: Path, program: Sequence[str], env: Mapping[str, str | None]) -> Path:
+    """Writes a shim that runs `program` with the variables `env`, and returns its path."""
     return _write(path, "system", f"forward({tuple(program)!a}, {dict(env)!a})")
 
 
 def _import_paths() -> list[str]:
-    """A shim starts without `site`, which is slow, and which a cleared environment would change."""
+    """Returns the folders that a shim puts on `sys.path`.
+
+    A shim starts without `site`, which is slow, and whose result a cleared environment would
+    change.
+    """
     homes = (str(Path(str(module.__file__)).parents[1]) for module in (filelock, elftools))
     sites = (path for path in sys.path if path.endswith("-packages"))
     return list(dict.fromkeys((str(PACKAGE_DIR.parent), *homes, *sites)))
 
 
 def _write(path: Path, module: str, call: str, imports: str = "") -> Path:
-    """Leaves a shim that is already right untouched, because build systems watch their tools."""
+    """Writes a shim that evaluates `call` in the shim module `module`, and returns its path.
+
+    A shim that is already right is left untouched, because build systems watch their tools.
+    """
     paths = ascii(_import_paths())
     script = render("shim.py.in", paths=paths, module=module, call=call, imports=imports)
     shim = path.with_name(f"{path.name}.exe") if sys.platform == "win32" else path

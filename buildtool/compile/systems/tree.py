@@ -26,20 +26,21 @@ from buildtool.freshness.ledger import Ledger
 
 _SETUP, _INSTALL, _DONE = "setup", "install", "done"
 _UNSEEN = "unseen"
-"""This step says that something wrote into the tree untraced, so any change starts it afresh."""
+"""This step marks a tree that had untraced writes, so that any change starts it afresh."""
 
 
 class Tree:
+    """A project's build tree. `settings` hashes all that configuring can see besides files."""
+
     def __init__(
         self, job: Job, book: Ledger, system: System, mirrors: Sequence[Mirror], settings: str
     ) -> None:
-        """`settings` is a digest of all that a configuration can see besides files."""
         self._job, self._book, self._system = job, book, system
         self._mirrors, self._settings = mirrors, settings
         self._layout, self._is_complete = Layout(book.folder), True
 
     def update(self, make_workspace: Callable[[], Workspace], *, is_kept: bool) -> dict[Read, str]:
-        """Returns all that the results were made from. Only an `is_kept` tree is built on."""
+        """Brings the tree up to date, incrementally if `is_kept`. Returns all that was read."""
         book = self._book
         book.withhold()
         if book.steps:
@@ -109,6 +110,7 @@ class Tree:
             mirror.update()
 
     def _undo(self, paths: Sequence[str]) -> None:
+        """Restores those of the paths that are in a mirror to their original state."""
         for mirror in self._mirrors:
             mirror.restore(paths)
 
@@ -146,6 +148,7 @@ class Tree:
         return (was_remade or not is_set_up) and self._is_sound(kept & book.steps.keys(), trace)
 
     def _configure(self, workspace: Workspace) -> None:
+        """Configures in an empty build folder, and keeps the objects that are still current."""
         book, build_dir = self._book, self._layout.build_dir
         others = book.steps.keys() - ninja_steps.compiles(book)
         self._undo([path for name in others for path in book.steps.pop(name).outputs])
@@ -162,6 +165,7 @@ class Tree:
         files.remove_tree(earlier)
 
     def _add_commands(self, workspace: Workspace, trace: Trace) -> set[str]:
+        """Records the commands that Ninja ran as steps, and returns their names."""
         book, written = self._book, tracer.merged(trace.groups.values()).written
         groups = {
             key: tracer.without_own_files(each, written) for key, each in trace.groups.items()
@@ -181,7 +185,7 @@ class Tree:
         return ninja_steps.add(book, groups.values(), (workspace.tools.cc, workspace.tools.cxx))
 
     def _is_sound(self, kept: set[str], trace: Trace) -> bool:
-        """Whether the commands that did not run again, and the mirror, were left alone."""
+        """Returns whether the mirrors, and the reads of the `kept` commands, are undisturbed."""
         book, new = self._book, tracer.merged(trace.groups.values())
         touched = {r for name in kept for r in book.steps[name].reads if r[1] in new.written}
         made = {path for step in book.steps.values() for path in step.outputs}
@@ -234,7 +238,7 @@ class Tree:
 
     @contextmanager
     def _phase(self, name: str, trace: Trace) -> Iterator[None]:
-        """Makes one step of all that the block runs."""
+        """Records everything that the block runs as one step of the ledger."""
         result = ""
         with self._recorded(trace) as recording:
             try:

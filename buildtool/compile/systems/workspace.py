@@ -1,4 +1,4 @@
-"""What a build system is, and what it is given."""
+"""Defines a build system's actions, `System`, and the `Workspace` that they run in."""
 
 import os
 import re
@@ -21,16 +21,19 @@ _NINJA_STATUS = re.compile(rb"(?m)^\[(\d+)/(\d+)\] ")
 
 @dataclass(frozen=True)
 class Layout:
+    """The paths inside one build tree."""
+
     folder: Path
-    """It is kept between runs."""
+    """The tree's own folder, which is kept between runs."""
 
     @property
     def mirror(self) -> Path:
+        """The copy of the project's source."""
         return self.folder / "source"
 
     @property
     def generated(self) -> Path:
-        """Holds the stubs and generated headers, in `lib` and `include`."""
+        """The prefix that holds the stubs and generated headers, in `lib` and `include`."""
         return self.folder / "prefix"
 
     @property
@@ -44,23 +47,27 @@ class Layout:
 
     @property
     def configure_log(self) -> Path:
-        """What the project printed while it looked for its dependencies."""
+        """The file with what the project printed while it looked for its dependencies."""
         return self.folder / "configure.log"
 
     @property
     def installed(self) -> Path:
+        """The install prefix inside `stage`."""
         return self.stage / INSTALL_PREFIX.lstrip("/")
 
 
 @dataclass(frozen=True)
 class Workspace(Layout):
+    """A build tree, with the job, tools and environment that a system's actions use."""
+
     job: Job
     original: Path
     """The folder that is mirrored."""
     source: Path
+    """The mirror's copy of `build.source`."""
     tools: Tools
     host_tools: Tools
-    """For programs that the build itself runs."""
+    """The tools for programs that the build itself runs on this machine."""
     is_isolated: bool
     """Whether this machine's headers and libraries are off limits."""
     environment: Mapping[str, str | None]
@@ -73,6 +80,7 @@ class Workspace(Layout):
 
     @property
     def prefixes(self) -> tuple[Path, ...]:
+        """The prefixes in which the project may look for its dependencies."""
         return (
             self.generated,
             *(self.python.prefixes if self.python else ()),
@@ -81,20 +89,21 @@ class Workspace(Layout):
 
     @property
     def is_native(self) -> bool:
-        """Whether this machine runs what is built."""
+        """Whether the target is this machine's own platform."""
         return self.job.plan.platform == platforms.host()
 
     @property
     def job_flags(self) -> tuple[str, ...]:
-        """For Ninja and make. The load limit makes platforms that build at once share the cores.
+        """The `-j` and `-l` flags for Ninja and make.
 
-        Ninja starts only as many commands as fit under the limit, and then waits for one to end. So
-        with less room than this, a build that once fell to one command would stay there.
+        The load limit makes platforms that build at once share the cores. It has some headroom,
+        because Ninja starts only as many commands as fit under it, and then waits for one to end.
+        With a lower limit, a build that once fell to one command would stay there.
         """
         return f"-j{parallel.jobs()}", f"-l{max(parallel.jobs(), os.cpu_count() or 1) + 3}"
 
     def options(self, true: str, false: str) -> dict[str, str]:
-        """The recipe's options as text, with the build system's words for the booleans."""
+        """Returns `build.options` as text, with `true` and `false` as the words for booleans."""
         return {
             name: (true if value else false)
             if isinstance(value, bool)
@@ -103,7 +112,7 @@ class Workspace(Layout):
         }
 
     def require(self, *names: str) -> None:
-        """Checks that the source folder has one of these files."""
+        """Raises `UsageError` unless the source folder has one of these files."""
         present = [name for name in names if (self.source / name).is_file()]
         for name in names:
             reads.note("present" if name in present else "absent", self.source / name)
@@ -116,6 +125,7 @@ class Workspace(Layout):
             )
 
     def require_gcc_syntax(self) -> None:
+        """Raises `UnsupportedError` if the toolchain is MSVC."""
         if self.job.toolchain.build_tools().syntax != "gnu":
             raise UnsupportedError(
                 f'system = "{self.job.plan.settings.build.system}" cannot build with MSVC',
@@ -132,7 +142,11 @@ class Workspace(Layout):
         check: bool = True,
         configures: bool = False,
     ) -> process.Finished:
-        """With `configures`, the output is kept in `configure_log`."""
+        """Runs a build command with the workspace's environment, and shows its progress.
+
+        A failure raises `CompileError` with a hint, and names the user's files instead of their
+        copies. With `configures`, the output is saved in `configure_log`.
+        """
         usual = (
             "the cause is in the output above. build.options, a binary's cflags and build.patches"
             f" change how the project builds, and its build tree is {self.folder}."
@@ -157,6 +171,7 @@ class Workspace(Layout):
     def run_tests(
         self, command: process.Command, cwd: Path, env: Mapping[str, str | None] | None = None
     ) -> process.Finished:
+        """Runs the project's test command, and raises `TestError` if it fails."""
         what = "running the project's tests"
         with progress.task(what):
             return process.run(
@@ -171,6 +186,7 @@ class Workspace(Layout):
             )
 
     def no_tests(self) -> TestError:
+        """Returns the error for a recipe that sets `test.project` when there are no tests."""
         return TestError(
             "test.project is set, and the project has no tests to run",
             hint="turn its tests on in build.options, or remove test.project.",
@@ -182,7 +198,7 @@ class Workspace(Layout):
         return {**self.environment, **nvcc, **(env or {})}
 
     def _counter(self, count: progress.Count, *, counts_compiles: bool) -> Callable[[bytes], None]:
-        """Ninja counts its own steps. For make, the compiles so far are all that can be known."""
+        """Returns a callback that reports progress: Ninja's own count, or else compiles so far."""
         log = self.folder / COMPILE_LOG
         size = log.stat().st_size if log.exists() else 0
         compiles = 0
@@ -201,7 +217,10 @@ class Workspace(Layout):
         return watch
 
     def _with_users_paths(self, message: str) -> str:
-        """The user's editor should open the real file. One that the build made has no other."""
+        """Replaces the mirror's paths in a message with the originals, for an editor to open.
+
+        A file that the build made has no original, so it keeps its path in the mirror.
+        """
 
         def replace(found: re.Match[str]) -> str:
             original = f"{self.original}{found[1]}"
@@ -218,9 +237,11 @@ Action = Callable[[Workspace], object]
 
 @dataclass(frozen=True)
 class System:
+    """The actions with which `project.build` drives one build system."""
+
     build: Action
     outputs: Callable[[Layout], list[Path]]
-    """Where to look for a binary that was not installed."""
+    """Returns the folders in which to look for a binary that was not installed."""
     configure: Action | None = None
     """Generates Ninja's files in the build folder. Only such a folder is kept between builds."""
     install: Action | None = None
@@ -228,4 +249,4 @@ class System:
     test: Action | None = None
     """Runs the project's own test suite."""
     modules: Callable[[Layout], set[str]] = lambda _: set()
-    """The file names of the libraries that the project builds to be opened at run time."""
+    """Returns the file names of the libraries that are built to be opened at run time."""
