@@ -1,4 +1,4 @@
-"""`cc` and `c++`."""
+"""The `cc` and `c++` shims."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ _HOST_DIRS = ("/usr/", "/lib/", "/lib64/", "/opt/homebrew/", "/opt/local/", "/Li
 
 
 def main(config: Config, is_cxx: bool, linker: str) -> int:
-    """`linker` is the shim that takes over any command that links."""
+    """Runs one compiler command, or hands it to the shim `linker` if the command links."""
     system.enter(config.environment)
     arguments = own_arguments(config, sys.argv[1:])
     options = {argument.option for argument in arguments}
@@ -29,11 +29,12 @@ def main(config: Config, is_cxx: bool, linker: str) -> int:
 
 
 def alone(compiler: Compiler) -> int:
-    """The compiler as one program, with nothing added and nothing recorded."""
+    """Runs the compiler as a single program, without adding the recipe's flags or recording."""
     return system.become(*compiler.command(flags.parse(sys.argv[1:])))
 
 
 def own_arguments(config: Config, words: list[str]) -> list[Argument]:
+    """Parses a command's words, and drops the search folders that belong to this machine."""
     return [
         each
         for each in flags.parse(words)
@@ -42,6 +43,7 @@ def own_arguments(config: Config, words: list[str]) -> list[Argument]:
 
 
 def is_host_path(config: Config, path: str) -> bool:
+    """Returns whether a path is in one of this machine's system folders, and is off limits."""
     if config.own_dirs is None:
         return False
     path = os.path.abspath(path) + "/"
@@ -49,7 +51,10 @@ def is_host_path(config: Config, path: str) -> bool:
 
 
 def run(config: Config, is_cxx: bool, arguments: list[Argument], *, is_last: bool) -> int:
-    """Runs the compiler. With `is_last`, that may take the place of this process."""
+    """Runs the compiler with the recipe's flags added, and returns its exit status.
+
+    With `is_last`, the compiler may replace this process, so that the call does not return.
+    """
     is_cxx = flags.is_cxx(arguments, by_default=is_cxx)
     every = [*arguments, *flags.parse(config.cxxflags if is_cxx else config.cflags)]
     program, words = (config.cxx if is_cxx else config.c).command(every)
@@ -68,7 +73,7 @@ def run(config: Config, is_cxx: bool, arguments: list[Argument], *, is_last: boo
 
 
 def log(config: Config, output: str, arguments: list[Argument]) -> None:
-    """`compile_log` reads these lines."""
+    """Appends an object's path and CPU flags to the log that `compile_log` reads."""
     native = flags.words_of(filter(flags.is_native, arguments))
     fields = (os.path.abspath(output), *native, *flags.machine_flags(arguments))
     with open(os.path.join(config.folder, COMPILE_LOG), "ab", buffering=0) as file:
@@ -76,7 +81,10 @@ def log(config: Config, output: str, arguments: list[Argument]) -> None:
 
 
 def _answer(config: Config, arguments: list[Argument]) -> str | None:
-    """clang would answer these with the files of this machine's GCC."""
+    """Returns the answer to a query such as `-dumpmachine`, or `None` for any other command.
+
+    clang itself would answer with the files of this machine's GCC.
+    """
     for argument in arguments:
         question = argument.option.strip("-=")
         if question == "dumpmachine":

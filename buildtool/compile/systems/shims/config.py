@@ -1,4 +1,4 @@
-"""What the shims are told. Its `repr` is written into each of them."""
+"""The configuration of the shims."""
 
 from typing import NamedTuple
 
@@ -9,20 +9,22 @@ WINE_ADDRESS = "BUILDTOOL_WINE_ADDRESS"
 
 
 class Config(NamedTuple):
+    """The compilers, flags and folders of one build. Its `repr` is written into the shims."""
+
     c: Compiler
     cxx: Compiler
     environment: dict[str, str | None]
     folder: str
-    """Holds the records of compiles and links. If it is empty, nothing is recorded."""
+    """The folder for the records of compiles and links. If this is "", nothing is recorded."""
     triple: str | None = None
-    """The target, for a compiler that would answer questions with this machine's files."""
+    """The target's triple, set if the shim must answer queries such as `-dumpmachine` itself."""
     cflags: Words = ()
-    """From the recipe. They follow the project's own flags, and so win."""
+    """The recipe's flags. They follow the project's own flags, and so override them."""
     cxxflags: Words = ()
     library_dirs: Words = ()
     dependency_dirs: Words = ()
     """These are searched for libraries after the project's own folders."""
     own_dirs: Words | None = None
-    """Folders that belong to the build wherever they are. `None` allows this machine's too."""
+    """The folders that are allowed even under a system folder. `None` allows all of the machine."""
     starts_afresh: bool = False
     """Whether each build gets a clean tree, so that the shims have to keep its objects."""

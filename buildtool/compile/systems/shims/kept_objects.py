@@ -17,11 +17,12 @@ _HASH_BYTES = 32
 
 
 def is_probe(source: str) -> bool:
-    """Whether a build system compiles this only to learn about the compiler."""
+    """Returns whether a build system compiles this source only to learn about the compiler."""
     return source.startswith(_PROBES[0]) or any(name in os.getcwd() for name in _PROBES[1:])
 
 
 def is_worth_keeping(source: str, output: str, arguments: Sequence[Argument]) -> bool:
+    """Returns whether a compile's object can be reused safely, and is not a probe's."""
     return (
         language_of(source) in (C, CXX)
         and output.endswith((".o", ".obj", ".lo"))
@@ -31,6 +32,10 @@ def is_worth_keeping(source: str, output: str, arguments: Sequence[Argument]) ->
 
 
 def compile_once(compiler: Sequence[str], words: list[str], output: str, store: str) -> int:
+    """Writes `output` from `store` if possible, or else compiles it and stores it.
+
+    Returns the exit status. A stored object is keyed by the command and the preprocessed source.
+    """
     # Preprocessing also writes the dependency file that the Makefile may expect.
     preprocess = ["-E" if word == "-c" else word for word in words]
     if "-o" not in preprocess:

@@ -25,6 +25,8 @@ _OBJECT_SUFFIXES = (".o", ".obj", ".lo", ".res", ".def")
 
 @dataclass(frozen=True)
 class LinkerConfig:
+    """The settings of a linker shim, which it loads from a pickle file."""
+
     config: Config
     toolchain: Toolchain
     cache_root: Path
@@ -33,6 +35,7 @@ class LinkerConfig:
 
 
 def load(file: str) -> LinkerConfig:
+    """Reads the pickled settings, and sets this process up to use their cache and toolchain."""
     settings: LinkerConfig = pickle.loads(Path(file).read_bytes())
     cache_location.pin(settings.cache_root)
     process.stay_in_group()
@@ -41,7 +44,7 @@ def load(file: str) -> LinkerConfig:
 
 
 def main(file: str) -> int:
-    """The first argument is the language of the compiler that was called."""
+    """Runs and records one link. The first command-line argument is `c` or `c++`."""
     settings = load(file)
     try:
         return _link(settings, sys.argv[1] == "c++", flags.parse(sys.argv[2:]))
@@ -65,7 +68,7 @@ def _link(settings: LinkerConfig, is_cxx: bool, given: list[Argument]) -> int:
             )
 
     def compile_one(arguments: list[Argument], number: int) -> str:
-        """The link then has only objects, and can be repeated."""
+        """Compiles a source of the command, so that the link has only objects to repeat."""
         compiled = os.path.join(config.folder, LINKS, f"{digest(output)}-{number}.o")
         every = [*arguments, *flags.parse(["-c", "-o", compiled])]
         if status := compiler.run(config, is_cxx, every, is_last=False):
@@ -96,7 +99,7 @@ def _link(settings: LinkerConfig, is_cxx: bool, given: list[Argument]) -> int:
 
 
 def record(settings: LinkerConfig, is_cxx: bool, given: Sequence[Argument], output: str) -> None:
-    """`records` reads what this writes."""
+    """Saves a link as a JSON file for `records` to read, with copies of files that may vanish."""
     config, cwd = settings.config, Path.cwd()
     found = with_libraries_found(given, cwd, settings.toolchain.platform.binary_format)
     arguments = [anchored(each, cwd) for each in found]
@@ -119,7 +122,10 @@ def record(settings: LinkerConfig, is_cxx: bool, given: Sequence[Argument], outp
 
 
 def _may_vanish(config: Config, argument: Argument) -> bool:
-    """Scripts, make, libtool and nvcc delete or move what a link has used."""
+    """Returns whether a link's input may be gone by the time of the final link.
+
+    Scripts, make, libtool and nvcc delete or move what a link has used.
+    """
     path = argument.value
     if not (flags.may_name_file(argument) and os.path.isfile(path)):
         return False

@@ -1,4 +1,4 @@
-"""`link.exe` and `lld-link`. The link is recorded in GCC's syntax, like any other."""
+"""The shim for `link.exe` and `lld-link`. It records the link in GCC's syntax, like any other."""
 
 import json
 import os
@@ -21,6 +21,7 @@ _DROPPED = ("out", "pdb", "dll", "debug", "incremental", "manifest", "manifestfi
 
 
 def main(file: str, program: Sequence[str]) -> int:
+    """Runs the real linker with the recipe's libraries added, and records a link that succeeds."""
     settings, (real, *own) = linker.load(file), program
     words = list(_expanded(sys.argv[1:]))
     outputs = [value for name, value in map(_option, words) if name == "out"]
@@ -36,6 +37,7 @@ def main(file: str, program: Sequence[str]) -> int:
 
 
 def _expanded(words: Sequence[str]) -> Iterator[str]:
+    """Yields the words, with each `@file` replaced by the words in that file."""
     for word in words:
         if not word.startswith("@"):
             yield word
@@ -47,7 +49,7 @@ def _expanded(words: Sequence[str]) -> Iterator[str]:
 
 
 def _option(word: str) -> tuple[str, str]:
-    """Its name in lower case and its value. A file has no name."""
+    """Returns an option's lower-case name and its value. For a file, the name is empty."""
     if not word.startswith(("-", "/")) or os.path.isfile(word):
         return "", word
     name, _, value = word[1:].partition(":")

@@ -1,4 +1,4 @@
-"""`nvcc`: settles the GPU architectures, and then runs NVIDIA's compiler or clang."""
+"""The `nvcc` shim, which chooses the GPU architectures and then runs NVIDIA's compiler or clang."""
 
 import os
 import sys
@@ -18,19 +18,21 @@ _FOR_ONE_ARCHITECTURE = frozenset(("preprocess", "ptx", "cubin", "optix-ir", "lt
 
 
 class NvccSetup(NamedTuple):
+    """The CUDA settings that are written into the `nvcc` shim."""
+
     real: str
-    """NVIDIA's nvcc."""
+    """The path of NVIDIA's nvcc."""
     library_dir: str
     architectures: Words
-    """The recipe's, as nvcc's flags. They serve a command that names none."""
+    """The recipe's GPU architectures, as nvcc's flags. They apply if a command names none."""
     cudaflags: Words
-    """From the recipe. They follow the project's own flags, and so win."""
+    """The recipe's flags. They follow the project's own flags, and so override them."""
     clang: ClangCuda | None
-    """Takes the place of NVIDIA's compiler."""
+    """The clang that replaces NVIDIA's compiler, if any."""
 
 
 def main(config: Config, setup: NvccSetup, cxx: str) -> int:
-    """`cxx` is the shim of the C++ compiler, which also links."""
+    """Runs one nvcc command. `cxx` is the C++ compiler's shim, which also links."""
     try:
         options = nvcc_options.parse(sys.argv[1:])
         if not _QUESTIONS.isdisjoint(each.name for each in options):
@@ -50,6 +52,7 @@ def main(config: Config, setup: NvccSetup, cxx: str) -> int:
 
 
 def _completed(given: list[Option], setup: NvccSetup) -> list[Option]:
+    """Returns the options with the recipe's flags added, and its architectures if none is named."""
     own = gpu_codes.without_native(nvcc_options.parse(setup.cudaflags))
     replaced = ("compiler-bindir", *(gpu_codes.OPTIONS if gpu_codes.is_chosen(own) else ()))
     options = [each for each in gpu_codes.without_native(given) if each.name not in replaced] + own

@@ -31,6 +31,7 @@ _TEXTS = {
 
 
 def run(config: Config, clang: ClangCuda, library_dir: str, cxx: str, options: list[Option]) -> int:
+    """Runs a parsed nvcc command with clang, and returns its exit status."""
     if any(each.name == "verbose" for each in options):
         _describe(clang.root, library_dir)
     words = translation.translate(options)
@@ -123,7 +124,7 @@ class _Command:
             words += ["-Xlinker", f"--out-implib={output[1]}.a"]
         if any(each.name == "verbose" for each in self.options):
             shown = " ".join(_quoted(word) for word in (self.cxx, *words))
-            # CMake finds this line only if another one stands between it and the settings.
+            # CMake finds the link line only if another line separates it from the settings.
             sys.stderr.write(f"#$ true\n#$ {shown}\n")
         call([self.cxx], words)
 
@@ -153,7 +154,7 @@ class _Command:
 
 
 def _describe(root: str, library_dir: str) -> None:
-    """CMake reads the toolkit's place and the libraries' from what `nvcc -v` prints."""
+    """Prints the settings that `nvcc -v` would, from which CMake learns the toolkit's folders."""
     settings = {
         "TOP": root,
         "NVVMIR_LIBRARY_DIR": f"{root}/nvvm/libdevice",

@@ -1,4 +1,4 @@
-"""Stands before each program in the toolkit's `bin`.
+"""The shims in front of the programs in the CUDA toolkit's `bin`.
 
 NVIDIA's programs write the paths that they are given into the GPU code. These shims keep that code
 the same in every folder.
@@ -22,6 +22,7 @@ _UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
 
 
 def main(name: str, real: str) -> int:
+    """Runs the toolkit's program `name`, whose real file is `real`, through its stand-in."""
     return _STAND_INS[name](real, sys.argv[1:])
 
 
@@ -30,9 +31,10 @@ def _nvcc(real: str, words: list[str]) -> int:
 
 
 def _front_end(real: str, words: list[str]) -> int:
-    """Supplies the module's id, which goes into the names of its private kernels.
+    """Runs cudafe++ or cicc with a reproducible module id, and relabels the paths in any PTX.
 
-    The first front end to run would make it from the file's path, and at times its own process id.
+    The id goes into the names of the module's private kernels. The first front end to run would
+    make it from the file's path, and at times its own process id, so we make it from the content.
     """
     if "--gen_module_id_file" in words:
         words.remove("--gen_module_id_file")
@@ -51,7 +53,10 @@ def _front_end(real: str, words: list[str]) -> int:
 
 
 def _labelled(escaped: bytes) -> bytes:
-    """As with the host compiler, the last map that matches counts. PTX has C's escapes."""
+    """Applies the prefix maps to a path from PTX, which is written with C's escapes.
+
+    As with the host compiler, the last map that matches wins.
+    """
     path = escaped.decode("unicode_escape").encode("latin-1")
     for flag in reversed(os.fsencode(os.environ.get(PATH_LABELS, "")).splitlines()):
         folder, _, label = flag.removeprefix(b"-ffile-prefix-map=").rpartition(b"=")
@@ -65,7 +70,11 @@ def _fatbinary(real: str, words: list[str]) -> int:
 
 
 def _nvlink(real: str, words: list[str]) -> int:
-    """nvlink records its options, and not its files. Of our libraries, only one has GPU code."""
+    """Runs nvlink with the device runtime given as a file, instead of by `-L` and `-l`.
+
+    nvlink records its options in its output, but not its files. Of our libraries, only the device
+    runtime has GPU code.
+    """
     root = os.path.dirname(os.path.dirname(real))
     dropped = (f"-L{root}/", "-lcudadevrt", "-lcudart")
     kept = [word for word in words if not word.startswith(dropped)]

@@ -12,7 +12,11 @@ from buildtool.toolchain.compiler import Words
 
 
 def main(launcher: Words, is_wine: bool, tree: str, library_dirs: Words) -> int:
-    """`library_dirs` are those of the dependencies. The program is the first argument."""
+    """Runs the program that the first command-line argument names, with its libraries findable.
+
+    Those are searched for where the build has linked anything, and in the dependencies'
+    `library_dirs`.
+    """
     os.environ.pop("LD_PRELOAD", None)
     if not _is_binary(sys.argv[1]):
         return system.become(sys.argv[1:])
@@ -28,13 +32,16 @@ def main(launcher: Words, is_wine: bool, tree: str, library_dirs: Words) -> int:
 
 
 def winepath() -> int:
-    """Stands for `winepath -w`, which libtool calls, and which would set Wine up in the home."""
+    """Prints a path as `winepath -w` would, for libtool.
+
+    The real program would set Wine up in the user's home folder.
+    """
     sys.stdout.write(f"{_for_windows(sys.argv[-1])}\n")
     return 0
 
 
 def _is_binary(path: str) -> bool:
-    """A build system may hand over a script too."""
+    """Returns false for a script, which a build system may also hand to the runner."""
     try:
         with open(path, "rb") as file:
             return file.read(2) != b"#!"
@@ -47,6 +54,7 @@ def _for_windows(path: str) -> str:
 
 
 def _wine_session() -> dict[str, str | None]:
+    """Asks buildtool's process for a Wine session, and returns the session's variables."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(os.environ[WINE_ADDRESS])
         answer = json.load(connection.makefile("rb"))

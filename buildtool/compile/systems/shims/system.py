@@ -22,6 +22,7 @@ def enter(environment: Mapping[str, str | None]) -> None:
 
 
 def call(program: Sequence[str], words: Sequence[str], *, quiet: bool = False) -> int:
+    """Runs a program and returns its exit status. Overlong `words` go into a response file."""
     import subprocess
     import tempfile
 
@@ -36,9 +37,10 @@ def call(program: Sequence[str], words: Sequence[str], *, quiet: bool = False) -
 
 
 def become(program: Sequence[str], words: Sequence[str] = ()) -> int:
-    """Like `call`, but cheaper where a process can replace itself.
+    """Replaces this process with a program where that is possible, and otherwise acts as `call`.
 
-    Many `words` go into a response file. For a program that reads none, put all into `program`.
+    Overlong `words` go into a response file. For a program that cannot read one, put every argument
+    into `program`.
     """
     if sys.platform != "win32" and sum(map(len, words)) < LONGEST_COMMAND:
         os.execvp(program[0], [*program, *words])
@@ -46,6 +48,6 @@ def become(program: Sequence[str], words: Sequence[str] = ()) -> int:
 
 
 def forward(program: Sequence[str], environment: Mapping[str, str | None]) -> int:
-    """The whole of a shim that only stands for another command."""
+    """Runs `program` with this process's arguments. It is all that a forwarding shim does."""
     enter(environment)
     return become(program, sys.argv[1:])

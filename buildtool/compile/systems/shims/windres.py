@@ -1,4 +1,4 @@
-"""GNU windres, as far as build systems use it, on top of clang's preprocessor and `zig rc`."""
+"""A stand-in for GNU windres, as far as build systems use it, built on clang and `zig rc`."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from buildtool.toolchain import flags
 
 
 def main(config: Config, rc: tuple[str, ...], arch: str) -> int:
+    """Preprocesses a resource script with the C compiler, and compiles the result with `rc`."""
     system.enter(config.environment)
     asked = _parser().parse_intermixed_args()
     names = list(asked.files)
