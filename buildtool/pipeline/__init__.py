@@ -15,10 +15,11 @@ from buildtool.recipe.model import Recipe
 
 
 def build(recipes: Sequence[Recipe], patterns: Sequence[str], options: Options) -> list[Result]:
-    """Builds for the platforms that `patterns` select, or for this machine's.
+    """Builds the recipes for the platforms that `patterns` select, by default this machine's.
 
-    A platform that a recipe excludes fails if it was named, and is skipped if a glob matched it.
-    A recipe whose wheel another one needs is built too, and first.
+    A platform that a recipe excludes fails if it was named, and is skipped if a glob matched it. If
+    a recipe needs another recipe's wheel, that one is built too, and first. The results are sorted
+    by recipe, then by platform, then by Python.
     """
     chosen = platforms.select(patterns) or [platforms.host()]
     words = [word for pattern in patterns for word in pattern.split(",")]
@@ -46,6 +47,11 @@ def _build_wave(
     named: Sequence[platforms.Platform],
     options: Options,
 ) -> list[Result]:
+    """Builds, in parallel, a group of recipes that `graph.in_waves` put together.
+
+    If every platform of a recipe would be skipped, none is, so that the build reports failures
+    instead of succeeding with nothing built.
+    """
     results: list[Result] = []
     work: list[tuple[Recipe, str]] = []
     for recipe in recipes:
@@ -67,12 +73,13 @@ def _reason_to_skip(recipe: Recipe, platform: platforms.Platform, options: Optio
 
 
 def _make_all(work: Sequence[tuple[Recipe, str]], options: Options) -> list[Result]:
+    """Makes the wheels for each pair of a recipe and a target, unless they are up to date."""
     prepared = [item for recipe, target in work for item in _prepare(recipe, target, options)]
     tasks = [item for item in prepared if isinstance(item, Task)]
     results = [item for item in prepared if isinstance(item, Result)]
     if tasks:
-        # Late, so that a build with nothing to do stays quick; and before any thread starts,
-        # because imports on several threads can deadlock.
+        # This import loads every stage, so it is put off to keep a build with nothing to do quick.
+        # It must come before any thread starts, because imports on several threads can deadlock.
         from buildtool.pipeline.tasks import run_all
 
         results += run_all(tasks, options)
@@ -80,7 +87,10 @@ def _make_all(work: Sequence[tuple[Recipe, str]], options: Options) -> list[Resu
 
 
 def _prepare(recipe: Recipe, target: str, options: Options) -> list[Task | Result]:
-    """For each of the target's wheels: what is left to do, or the result if nothing is."""
+    """Returns a `Task` for each of the target's wheels, or a `Result` if no work is needed.
+
+    `target` is a platform's name or `FALLBACK`. If planning fails, there is one failed result.
+    """
     try:
         plans = [None] if target == FALLBACK else _plans(recipe, platforms.get(target), options)
         return [_prepare_one(recipe, target, plan, options) for plan in plans]
@@ -89,6 +99,7 @@ def _prepare(recipe: Recipe, target: str, options: Options) -> list[Task | Resul
 
 
 def _plans(recipe: Recipe, platform: platforms.Platform, options: Options) -> Sequence[Plan | None]:
+    """Returns a plan for each Python to build for, or a single plan if there are no extensions."""
     plan = make_plan(
         recipe, platform, options.toolchain, options.launcher, rebuilds=options.rebuild
     )
@@ -100,12 +111,14 @@ def _plans(recipe: Recipe, platform: platforms.Platform, options: Options) -> Se
     )
     abis = extensions.pythons_of(recipe, platform.name)
     if abis and options.pythons:
-        # One that the recipe does not list is built all the same, as for a source installation.
+        # A requested Python is built for even if the recipe does not list it, which an installation
+        # from source needs.
         abis = [next((a for a in abis if a.serves(each)), each) for each in options.pythons]
     return [replace(plan, python=abi) for abi in dict.fromkeys(abis)] or [plan]
 
 
 def _prepare_one(recipe: Recipe, target: str, plan: Plan | None, options: Options) -> Task | Result:
+    """Returns the task for one wheel, or its result if it is up to date and needs no test."""
     wheel = options.out / recipe.wheel_name(plan.tag if plan else FALLBACK_WHEEL)
     key = receipts.key(recipe, plan, wheel)
     logs = cache_location.root() / "logs" / f"{recipe.name}-{digests.digest(recipe.file)[:8]}"

@@ -1,7 +1,8 @@
-"""Editable installations, whose Python code is the project's own files.
+"""Editable installations, which import their Python code from the project's own files.
 
-The rest of the wheel is unpacked into a folder beside the recipe. An environment only gets a `.pth`
-file that leads there, so a later build updates every such environment by unpacking its wheel.
+The rest of the wheel is unpacked into a folder beside the recipe. An environment gets only a `.pth`
+file that points to that folder, so a later build updates all such environments at once by unpacking
+its wheel there.
 """
 
 import zipfile
@@ -25,13 +26,17 @@ _STAMP = "wheel.sha256"
 
 
 def write_wheel(recipe: Recipe, built: Path, python: PythonAbi | None, out: Path) -> Path:
-    """Unpacks `built`, and writes the wheel that makes an environment use it."""
+    """Unpacks the wheel `built` beside the recipe, and writes an editable wheel into `out`.
+
+    The editable wheel holds only metadata and the `.pth` file. Its path is returned.
+    """
     home = recipe.folder / EDITABLE_FOLDER
     files.write_file(home / ".gitignore", "*\n")
     files.write_file(home / "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     folder = _folder(recipe, python)
     _unpack(recipe, built, folder)
-    # The first line is for type checkers. Older Pythons read the file in the locale's encoding.
+    # The line with the bare path is for type checkers. It is written only if it is ASCII, because
+    # older Pythons read the file in the locale's encoding.
     lines = [str(folder)] if str(folder).isascii() and str(folder).isprintable() else []
     lines.append(
         f"import os, sys; sys.path.append({str(folder)!a}); os.path.isdir(sys.path[-1]) and"
@@ -41,7 +46,7 @@ def write_wheel(recipe: Recipe, built: Path, python: PythonAbi | None, out: Path
     with zipfile.ZipFile(built) as archive:
         for name in archive.namelist():
             top, _, rest = name.partition("/")
-            # Without its description, `publish` refuses it.
+            # Leaving out `description.FILE` makes `publish` refuse the editable wheel.
             if top.endswith(".dist-info") and rest not in (
                 "RECORD",
                 description.FILE,
@@ -81,11 +86,13 @@ def _finder_name(recipe: Recipe) -> str:
 
 
 def _holds(folder: Path, built: Path) -> bool:
+    """Returns whether `folder` was unpacked from a wheel with the same hash as `built`."""
     stamp = folder / _STAMP
     return stamp.is_file() and stamp.read_bytes() == cache.file_digest(built).encode()
 
 
 def _unpack(recipe: Recipe, built: Path, folder: Path) -> None:
+    """Replaces `folder` with the content of `built`, plus a finder for the project's sources."""
     package = recipe.by_platform[platforms.host().name].package
     named = [(recipe.import_name, package.python), *((Path(m).stem, m) for m in package.modules)]
     sources = {
@@ -125,7 +132,10 @@ def _unpack(recipe: Recipe, built: Path, folder: Path) -> None:
 def _remove_copies(
     recipe: Recipe, folder: Path, sources: dict[str, Path], modules: Sequence[str]
 ) -> None:
-    """The copy of a module would outlive the deletion of its source."""
+    """Deletes the unpacked copies of the project's `.py` files, except for extension modules.
+
+    Otherwise a module could still be imported after its source had been deleted.
+    """
     for top, source in sources.items():
         for path in source.rglob("*.py"):
             copy = Path(top, path.relative_to(source))

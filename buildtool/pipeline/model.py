@@ -1,4 +1,4 @@
-"""What a build is asked for, and what it reports."""
+"""The options, tasks and results of a build."""
 
 import time
 from dataclasses import dataclass, field
@@ -14,11 +14,13 @@ from buildtool.toolchain import ToolchainName
 AUDITED_ONLY = "audited only"
 EDITABLE_FOLDER = ".buildtool-editable"
 FALLBACK = "any"
-"""Stands where a platform's name would, for the fallback wheel."""
+"""Used in place of a platform's name for the fallback wheel."""
 
 
 @dataclass(frozen=True)
 class Options:
+    """Holds the caller's choices, which apply to every recipe and platform of a build."""
+
     out: Path
     format: Literal["wheel", "conda"] = "wheel"
     toolchain: ToolchainName = "zig"
@@ -28,7 +30,7 @@ class Options:
     """Whether to write the fallback wheel of the recipes that have one."""
     rebuild: bool = False
     needed_wheels: bool = True
-    """Whether to write the wheels that supply some of a recipe's libraries too."""
+    """Whether to also build the input recipes whose wheels a recipe depends on."""
     pythons: tuple[PythonAbi, ...] = ()
     """Build only the wheels that serve these interpreters. The default is all of the recipe's."""
     debug: bool = False
@@ -37,6 +39,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Result:
+    """Reports the outcome for one wheel or conda package."""
+
     recipe: str
     version: str
     platform: str
@@ -44,21 +48,22 @@ class Result:
     file: Path | None = None
     seconds: float = 0.0
     checked: str | None = None
-    """"ran in Python", "ran from C" or "audited only"."""
+    """How far the file was tested: "ran in Python", "ran from C" or "audited only"."""
     detail: str = ""
-    """How it was run, or why it was skipped."""
+    """What the test did, or why the platform was skipped."""
     log: Path | None = None
     error: BuildtoolError | None = None
     python: PythonAbi | None = None
 
     @property
     def title(self) -> str:
+        """Returns the platform's name for messages, followed by the Python if there is one."""
         return f"{self.platform} {self.python}" if self.python else self.platform
 
 
 @dataclass(frozen=True)
 class Task:
-    """One file to make or to test."""
+    """Describes one file that has to be made, or that is up to date and only has to be tested."""
 
     recipe: Recipe
     plan: Plan | None
@@ -67,5 +72,5 @@ class Task:
     receipt_key: str
     log: Path
     result: Result
-    """What is known so far."""
+    """The result so far. Its status is "up-to-date" if the file only has to be tested."""
     started_ns: int = field(default_factory=time.time_ns)

@@ -1,4 +1,4 @@
-"""The stages, in order, from a plan to a wheel."""
+"""Runs the stages in order, from a plan to a wheel."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,10 @@ from buildtool.toolchain.model import Toolchain
 
 
 def make_wheel(plan: Plan, path: Path) -> None:
-    """What the stages read goes into the caller's recording."""
+    """Builds and audits the plan's binaries, and writes the wheel to `path`.
+
+    Everything that the stages read is added to the caller's `reads.recording`.
+    """
     with reads.recording() as recording:
         toolchain, inputs, compiled = _compile(plan)
         audited = audit_build(plan, toolchain, inputs, compiled)
@@ -38,6 +41,7 @@ def make_wheel(plan: Plan, path: Path) -> None:
 
 
 def make_fallback(recipe: Recipe, path: Path) -> None:
+    """Writes the recipe's fallback wheel to `path`, and audits it."""
     with reads.recording() as recording:
         members = wheel.fallback_members(recipe)
         built_from = provenance.record(
@@ -49,6 +53,7 @@ def make_fallback(recipe: Recipe, path: Path) -> None:
 
 
 def _compile(plan: Plan) -> tuple[Toolchain, Inputs, Compiled]:
+    """Runs the inputs, generate and compile stages."""
     project.metadata(plan.recipe)
     # Prebuilt files need no compiler, so a missing one must not matter.
     is_prebuilt = plan.settings.build.system == "prebuilt"
@@ -60,12 +65,16 @@ def _compile(plan: Plan) -> tuple[Toolchain, Inputs, Compiled]:
 
 
 def _build_input(user: Plan, name: str) -> FetchedInput:
-    """Builds an input that is a recipe. If it is shared, the result is what its own wheel has."""
+    """Builds the recipe that `user` takes as the input `name`, and lays it out as a prefix.
+
+    If `user` depends on that recipe's wheel, the settings stay as they are, so that the result
+    matches what that wheel holds.
+    """
     recipe, platform = graph.recipe_of(user.recipe, name, user.settings.inputs[name]), user.platform
     reads.file(recipe.file)
     plan = make_plan(recipe, platform, user.toolchain, user.launcher, rebuilds=user.rebuilds)
     if not user.recipe.requirement_on(recipe.name):
-        # It goes into the same wheel as its user, so the two can always share a C++ runtime.
+        # The input is bundled into its user's wheel, so the two can always share a C++ runtime.
         own = replace(plan.settings, package=replace(plan.settings.package, cxx_interface=True))
         recipe = replace(recipe, by_platform={**recipe.by_platform, platform.name: own})
     if plan.settings.extension:
@@ -80,7 +89,10 @@ def _build_input(user: Plan, name: str) -> FetchedInput:
 
 
 def _prepare(plan: Plan, toolchain: Toolchain | None) -> tuple[Inputs, list[Generated]]:
-    """On a cold cache, the toolchain's runtime is compiled while the inputs are downloaded."""
+    """Fetches or builds the inputs, and generates the stubs for each CUDA major.
+
+    On a cold cache, the toolchain's runtime is compiled while the inputs are downloaded.
+    """
 
     def fetch_and_generate() -> tuple[Inputs, list[Generated]]:
         names = (name for name, source in plan.settings.inputs.items() if source.recipe)

@@ -1,4 +1,8 @@
-"""Makes and tests one file, which reaches the output folder whole and tested or not at all."""
+"""Makes and tests the files of a build.
+
+A new wheel is packed and tested in the cache, so it reaches the output folder only if it is whole
+and has not failed its test.
+"""
 
 import time
 from collections.abc import Sequence
@@ -15,10 +19,12 @@ from buildtool.running.runners import can_run
 
 
 def run_all(tasks: Sequence[Task], options: Options) -> list[Result]:
-    cache_upkeep.limit()  # A limit that cannot be read is refused before the work, and not after.
+    """Runs the tasks in parallel, trims the cache, and returns a result for each task."""
+    cache_upkeep.limit()  # This reports a malformed size limit now, and not after the work.
     if options.rebuild:
         cache.distrust_stamps()
-    # More threads than jobs, since some only wait for a download. Job slots limit the rest.
+    # There are more threads than jobs, because some only wait for a download. Job slots limit the
+    # work that needs a processor.
     workers = 2 * parallel.jobs()
     results = parallel.map_parallel(lambda task: _run(task, options), tasks, workers=workers)
     cache_upkeep.evict()
@@ -26,6 +32,7 @@ def run_all(tasks: Sequence[Task], options: Options) -> list[Result]:
 
 
 def _run(task: Task, options: Options) -> Result:
+    """Runs one task. A `BuildtoolError` or an `OSError` becomes a failed result."""
     started = time.monotonic()
     try:
         with progress.scope(task.result.title if task.plan else "fallback", task.log):
@@ -38,6 +45,7 @@ def _run(task: Task, options: Options) -> Result:
 
 
 def _make(task: Task, options: Options) -> Result:
+    """Builds the file, tests it if asked to, and puts it in the output folder."""
     result = replace(task.result, status="built", file=task.wheel, checked=AUDITED_ONLY)
     with cache.scratch() as staging:
         staged = staging / task.wheel.name
@@ -46,7 +54,8 @@ def _make(task: Task, options: Options) -> Result:
                 stages.make_wheel(task.plan, staged)
             else:
                 stages.make_fallback(task.recipe, staged)
-        # Before the wheel moves, which changes the times of the folders that it moves into.
+        # Look up the states before moving the wheel, which changes the times of the folders that it
+        # moves into.
         found = receipts.settled(recording.reads, task.started_ns)
         if options.test:
             try:
@@ -66,6 +75,7 @@ def _make(task: Task, options: Options) -> Result:
 
 
 def _tested(wheel: Path, task: Task, result: Result) -> Result:
+    """Tests the wheel, and returns `result` with a record of what the test did."""
     verdict = testing.test_wheel(wheel, neighbours=task.wheel.parent)
     detail = verdict.detail
     if task.plan and task.plan.tests_project:
