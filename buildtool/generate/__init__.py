@@ -1,1 +1,1 @@
-"""The generate stage. `stage.generate` is its entry."""
+"""The generate stage, which makes stubs. Its entry point is `stage.generate`."""

@@ -1,4 +1,4 @@
-"""The exported function through which the loader hands a library's stubs their files."""
+"""Generates the hook: an exported function through which the loader gives stubs their files."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _SOURCE = Path(__file__).with_suffix(".c")
 
 
 def stub_prefixes(stubs: Sequence[str]) -> list[str]:
-    """How the stubs' C functions begin: `cublas` for `cublas@13`."""
+    """Returns the distinct prefixes of the stubs' C functions, such as `cublas` for `cublas@13`."""
     names = (re.sub(r"\W", "_", stub.partition("@")[0], flags=re.ASCII) for stub in stubs)
     return list(dict.fromkeys(names))
 

@@ -7,4 +7,5 @@ from buildtool.plan import Plan
 
 
 def generate(plan: Plan, inputs: Inputs, cuda: int | None) -> Generated:
+    """Runs the generate stage for one CUDA major, which is `None` if the recipe lists none."""
     return Generated(cuda, generate_stubs(plan, inputs, cuda))

@@ -1,4 +1,4 @@
-"""The stubs that a recipe's binaries list: from the CUDA catalogue, or from `[stubs.NAME]`."""
+"""Generates the stubs that a recipe lists, from the CUDA catalogue or from `[stubs.NAME]`."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _LISTING = "linkable.txt"
 
 
 def generate_stubs(plan: Plan, inputs: Inputs, cuda: int | None) -> Mapping[str, Dependency]:
-    """By the name that the recipe uses."""
+    """Generates every stub that the plan's binaries list, and returns them by those names."""
     names = list(dict.fromkeys(name for b in plan.settings.binaries for name in b.stubs))
     # Every name is checked before anything is downloaded or compiled.
     entries = catalogue_entries(plan, cuda)
@@ -33,7 +33,11 @@ def generate_stubs(plan: Plan, inputs: Inputs, cuda: int | None) -> Mapping[str,
 
 
 def catalogue_entries(plan: Plan, cuda: int | None) -> dict[str, catalogue.Entry]:
-    """Those of the recipe's stubs that no `[stubs.NAME]` table defines."""
+    """Returns the catalogue's entry for each listed stub that has no `[stubs.NAME]` table.
+
+    Raises if a name is unknown, has a CUDA major that differs from `build.cuda`, or is not
+    available on the platform.
+    """
     settings, entries = plan.settings, {}
     for name in (name for binary in settings.binaries for name in binary.stubs):
         if name in settings.stubs:
@@ -57,6 +61,7 @@ def catalogue_entries(plan: Plan, cuda: int | None) -> dict[str, catalogue.Entry
 
 
 def _from_catalogue(entry: catalogue.Entry, cuda: int | None, platform: Platform) -> Dependency:
+    """Returns the stubs of one of NVIDIA's libraries, together with its headers."""
     stubs = _generated(catalogue.library(entry.name, cuda, platform), platform)
     headers = catalogue.headers(entry.name, cuda, platform)
     folders = [folder for pinned in headers for folder in cuda_headers.include_dirs(pinned)]
@@ -68,6 +73,7 @@ def _from_catalogue(entry: catalogue.Entry, cuda: int | None, platform: Platform
 
 
 def _from_table(plan: Plan, inputs: Inputs, name: str) -> Dependency:
+    """Returns the stubs that the recipe's `[stubs.NAME]` table describes."""
     table, platform = plan.settings.stubs[name], plan.platform
     load_name = table.load_name
     if isinstance(load_name, Mapping):
@@ -91,6 +97,8 @@ def _from_table(plan: Plan, inputs: Inputs, name: str) -> Dependency:
 
 
 def _generated(library: stubgen.Library, platform: Platform) -> Dependency:
+    """Generates a library's stubs into the cache, and returns what is needed to link them."""
+
     def fill(folder: Path) -> None:
         with progress.task(f"generating the stubs of {library.name}"):
             stubs = stubgen.generate(library, platform, folder)
@@ -100,7 +108,8 @@ def _generated(library: stubgen.Library, platform: Platform) -> Dependency:
     key = cache.digest(library, platform)
     folder = cache.entry("stubs", key, fill)
     archive, header, *flags = (folder / _LISTING).read_bytes().decode().splitlines()
-    # The header has an entry of its own, so that a new symbol recompiles nothing.
+    # The header gets a cache entry of its own, so that its path stays the same when a symbol is
+    # added, and nothing is recompiled.
     include = cache.entry(
         "headers",
         cache.digest(header, cache.file_digest(folder / header)),

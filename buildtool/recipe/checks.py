@@ -1,4 +1,4 @@
-"""What a recipe must satisfy beyond its keys and types."""
+"""Checks the rules that a recipe must follow, beyond having valid keys and types."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -25,14 +25,15 @@ _Binary = TypeVar("_Binary", bound=Binary)
 # Names end up in file names and in generated C, CMake and shell.
 _FILE_STEM = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}")
 _EXPORT_GLOB = re.compile(r"[A-Za-z0-9_$.@*?\[\]!-]+")
-# A name, and then perhaps a version and a build. It has no channel and no address.
+# A package's name, optionally followed by a version and a build. Channels and URLs are refused.
 _CONDA_SPEC = re.compile(r"\s*\w[\w.+-]*([ =<>!~][\w.*+,| =<>!~-]*)?", re.ASCII)
 
 
 def checked(by_platform: Mapping[str, Settings], place: Place) -> dict[str, Settings]:
-    """Checks every platform that the recipe claims, because each wheel promises all the others.
+    """Checks the settings of every platform, and returns them with their lists of names tidied.
 
-    A fault that only some of them have is reported with their names.
+    All of the recipe's platforms are checked, whichever is being built, because each wheel tells
+    its users that the others are supported. If only some have the fault, the error names them.
     """
     sound, faults = {}, {}
     for name, settings in by_platform.items():
@@ -55,7 +56,7 @@ def checked(by_platform: Mapping[str, Settings], place: Place) -> dict[str, Sett
 
 
 def _checked(settings: Settings, place: Place) -> Settings:
-    """Returns the settings with their lists of names tidied, if they make sense."""
+    """Checks one platform's settings, and returns them with their lists of names tidied."""
     settings = replace(
         settings,
         build=replace(settings.build, cuda=tuple(dict.fromkeys(settings.build.cuda))),
@@ -110,6 +111,7 @@ def _tidied(binary: _Binary) -> _Binary:
 
 
 def _names(written: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the names without surrounding spaces or repeats."""
     return tuple(dict.fromkeys(name.strip() for name in written))
 
 
@@ -223,10 +225,12 @@ def _check_exports(library: Library, place: Place) -> None:
 
 
 def _define_or_respell(name: str, defined: Collection[str], definition: str) -> str:
+    """Returns the hint for an undefined name: add its definition, or use a defined one."""
     return f"add {definition}, or {suggest(name, defined)}" if defined else f"add {definition}."
 
 
 def _texts(value: object) -> Iterator[str]:
+    """Yields every string value in nested tables and lists."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

@@ -1,4 +1,4 @@
-"""The rules of `[[extension]]`, and the Pythons that a recipe's modules are built for."""
+"""Checks `[[extension]]` tables, and lists the Pythons that a recipe's modules are built for."""
 
 import keyword
 from dataclasses import replace
@@ -15,7 +15,7 @@ _SYSTEMS = ("sources", "cmake", "meson")
 
 
 def check(settings: Settings, place: Place) -> None:
-    """Raises unless one platform's extensions, and the keys that concern them, make sense."""
+    """Raises `UsageError` if one platform's extensions, or the related build keys, are invalid."""
     build, extensions = settings.build, settings.extension
     if not extensions:
         for key in (each for each in ("pythons", "requires") if getattr(build, each)):
@@ -47,12 +47,16 @@ def check(settings: Settings, place: Place) -> None:
 
 
 def is_module_name(name: str) -> bool:
+    """Returns whether `name` is a dotted, importable ASCII name of at most 100 characters."""
     is_plain = name.isascii() and len(name) <= 100
     return is_plain and all(p.isidentifier() and not keyword.iskeyword(p) for p in name.split("."))
 
 
 def with_requirements(settings: Settings, folder: Path) -> Settings:
-    """Fills `build.requires` in from the pyproject.toml in `folder`."""
+    """Returns the settings with `build.requires` taken from the pyproject.toml in `folder`.
+
+    They are unchanged if they have no extension, or if the recipe sets that key itself.
+    """
     file = folder / PYPROJECT_FILE
     if not settings.extension or settings.build.requires is not None or not file.is_file():
         return settings
@@ -63,7 +67,12 @@ def with_requirements(settings: Settings, folder: Path) -> Settings:
 
 
 def pythons_of(recipe: Recipe, platform_name: str) -> list[PythonAbi]:
-    """Each gets a wheel of its own. The list is empty where the recipe has no extension."""
+    """Returns the Python ABIs to build for on a platform, each of which gets its own wheel.
+
+    The list is empty if the recipe has no extension there. With `limited-api`, it has the stable
+    ABI and those of `build.pythons` that this does not serve. Otherwise it follows `build.pythons`,
+    or `requires-python` if that list is empty.
+    """
     settings, platform = recipe.by_platform[platform_name], platforms.get(platform_name)
     if not settings.extension:
         return []
@@ -84,6 +93,7 @@ def pythons_of(recipe: Recipe, platform_name: str) -> list[PythonAbi]:
 
 
 def _allowed(recipe: Recipe, abis: list[PythonAbi]) -> list[PythonAbi]:
+    """Returns those of `abis` that the project's `requires-python` allows."""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
     try:
@@ -96,6 +106,7 @@ def _allowed(recipe: Recipe, abis: list[PythonAbi]) -> list[PythonAbi]:
 
 
 def _version(text: str, place: Place) -> PythonAbi:
+    """Parses a version such as "3.12". Raises unless buildtool supports it on some platform."""
     known = {
         abi for each in platforms.all_platforms().values() for abi in python_abi.supported(each)
     }

@@ -15,7 +15,11 @@ _FLAGSHIP = "xla-extra"
 
 
 def find_recipes(names: Sequence[str | Path], folder: Path | None = None) -> list[Path]:
-    """Each name is a path, a name under `recipes/`, or a bundled name. None means the default."""
+    """Returns the recipe file for each name: a path, a folder in `recipes/`, or a bundled recipe.
+
+    Names are relative to `folder`, which defaults to the current one. With no names, it returns
+    that folder's own recipes, or the bundled xla-extra if it has none.
+    """
     folder = folder or Path.cwd()
     if names:
         return list(dict.fromkeys(_find_named(str(name), folder) for name in names))
@@ -26,7 +30,7 @@ def find_recipes(names: Sequence[str | Path], folder: Path | None = None) -> lis
 
 
 def tool_table(pyproject: dict[str, Any], place: tables.Place) -> dict[str, Any] | None:
-    """`[tool.buildtool]`, with its keys normalised."""
+    """Returns the `[tool.buildtool]` table with its keys normalised, or `None` if it is absent."""
     tools = pyproject.get("tool")
     table = tools.get("buildtool") if isinstance(tools, dict) else None
     if table is not None and not isinstance(table, dict):
@@ -35,6 +39,7 @@ def tool_table(pyproject: dict[str, Any], place: tables.Place) -> dict[str, Any]
 
 
 def _in_folder(folder: Path) -> list[Path]:
+    """Returns the folder's recipe.toml, or else the recipes that its pyproject.toml gives."""
     if (folder / RECIPE_FILE).is_file():
         return [(folder / RECIPE_FILE).resolve()]
     pyproject = folder / PYPROJECT_FILE

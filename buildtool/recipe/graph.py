@@ -1,4 +1,4 @@
-"""The recipes that a recipe takes as inputs, and the order in which they are built."""
+"""Finds the recipes that a recipe takes as inputs, and the order in which to build them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,14 +18,17 @@ def recipe_of(owner: Recipe, name: str, source: Input) -> Recipe:
 
 
 def direct_inputs(recipe: Recipe) -> list[Recipe]:
-    """The recipes that it takes as inputs on any platform."""
+    """Returns the recipes that `recipe` itself names as inputs, on any platform."""
     every = (each for settings in recipe.by_platform.values() for each in settings.inputs.items())
     distinct = {source.recipe: (name, source) for name, source in every if source.recipe}
     return [recipe_of(recipe, name, source) for name, source in distinct.values()]
 
 
 def all_inputs(recipe: Recipe) -> list[Recipe]:
-    """Also the inputs of its inputs. Each comes after those that it needs. Raises for a cycle."""
+    """Returns the recipes that `recipe` takes as inputs, directly or through other inputs.
+
+    Each comes after those that it needs. Raises `UsageError` for a cycle, or if two share a name.
+    """
     found: dict[str, Recipe] = {}
 
     def visit(current: Recipe, above: Sequence[Recipe]) -> None:
@@ -46,7 +49,11 @@ def all_inputs(recipe: Recipe) -> list[Recipe]:
 
 
 def shared_inputs(recipe: Recipe) -> list[Recipe]:
-    """Those of `all_inputs` whose wheels have to be installed with its own."""
+    """Returns the input recipes whose wheels have to be installed along with that of `recipe`.
+
+    An input is shared if it is in the `project.dependencies` of `recipe`, or of another shared
+    input. The order is that of `all_inputs`.
+    """
     needed = [recipe]
     for each in reversed(all_inputs(recipe)):
         if any(user.requirement_on(each.name) for user in needed):
@@ -55,14 +62,17 @@ def shared_inputs(recipe: Recipe) -> list[Recipe]:
 
 
 def with_shared_inputs(recipes: Sequence[Recipe]) -> list[Recipe]:
-    """Puts each one's shared inputs before it, unless they are listed already."""
+    """Returns the recipes, each preceded by its shared inputs, without repeats."""
     every = [each for recipe in recipes for each in (*shared_inputs(recipe), recipe)]
     check_distinct(every)
     return list({each.file: each for each in every}.values())
 
 
 def in_waves(recipes: Sequence[Recipe]) -> list[list[Recipe]]:
-    """Puts each recipe in a later wave than those whose wheels it depends on."""
+    """Splits the recipes into groups, or waves, that are built one after another.
+
+    Each recipe is in a later wave than the recipes whose wheels it depends on.
+    """
     pending, waves = list(recipes), []
     while pending:
         names = [each.name for each in pending]

@@ -12,10 +12,12 @@ INIT_PREFIX = "PyInit_"
 
 @dataclass(frozen=True)
 class BinaryKind:
+    """Describes what differs between a library, a program and an extension module."""
+
     noun: str
-    """What messages call it."""
+    """What messages call a binary of this kind."""
     file_kind: FileKind
-    """What its file's header says that it is."""
+    """The type that the file's header must declare."""
     file_name: Callable[[Platform, str], str]
     listed_in: Callable[[Settings], tuple[Binary, ...]]
     is_shared: bool
@@ -47,7 +49,7 @@ EXECUTABLE = BinaryKind(
 EXTENSION = BinaryKind(
     "extension module",
     "library",
-    # Python must not find the file by itself, or it would bypass the loader.
+    # `.native` hides the file from Python's importer, which would otherwise bypass the loader.
     lambda platform, name: f"{name}.native.{'pyd' if platform.system == 'win' else 'so'}",
     lambda settings: settings.extension,
     is_shared=True,
@@ -62,10 +64,12 @@ _KINDS: Mapping[type[Binary], BinaryKind] = {
 
 
 def kind_of(binary: Binary) -> BinaryKind:
+    """Returns whether the binary is a `LIBRARY`, an `EXECUTABLE` or an `EXTENSION`."""
     return _KINDS[type(binary)]
 
 
 def exports_of(binary: Binary) -> tuple[str, ...]:
+    """Returns the globs for the symbols to export, including an extension's `PyInit_` function."""
     if isinstance(binary, Extension):
         return tuple(dict.fromkeys((INIT_PREFIX + binary.last_name, *binary.exports)))
     return binary.exports if isinstance(binary, Library) else ()

@@ -16,13 +16,17 @@ OWN_KEYS = ("format", "project", "version", "platform")
 
 
 def load_recipe(path: Path) -> Recipe:
+    """Reads a recipe and checks all of it, including its PEP 621 metadata."""
     recipe = read_recipe(path)
     project.metadata(recipe)
     return recipe
 
 
 def read_recipe(path: Path) -> Recipe:
-    """`load_recipe` without the full PEP 621 check, whose imports a no-op build can't afford."""
+    """Reads and checks a recipe as `load_recipe` does, but skips the full PEP 621 check.
+
+    That check's imports would slow down a build that has nothing to do.
+    """
     path = path.resolve()
     table, place = _recipe_table(path)
     tables.check_format(table.get("format", FORMAT), FORMAT, place)
@@ -50,6 +54,7 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def _recipe_table(path: Path) -> tuple[dict[str, Any], Place]:
+    """Returns the recipe's table, from either kind of file, and its location for error messages."""
     document, place = tables.read_toml(path), Place(str(path))
     if path.name != find.PYPROJECT_FILE:
         own = tables.with_keyword_keys(document, place)
@@ -63,11 +68,15 @@ def _recipe_table(path: Path) -> tuple[dict[str, Any], Place]:
 
 
 def inherits(own: object) -> bool:
-    """Whether a recipe.toml with this `[project]` adds to that of the pyproject.toml beside it."""
+    """Returns whether a recipe.toml's `[project]` extends that of the pyproject.toml beside it.
+
+    It does if the table, `own`, is absent or has no name.
+    """
     return own is None or (isinstance(own, dict) and "name" not in map(tables.keyword, own))
 
 
 def _with_inherited(own: Any, folder: Path) -> Any:
+    """Returns the recipe's `[project]` table, merged over that of pyproject.toml if it inherits."""
     file = folder / find.PYPROJECT_FILE
     base = tables.read_toml(file).get("project") if inherits(own) and file.is_file() else None
     if not isinstance(base, dict):
@@ -79,7 +88,7 @@ def _with_inherited(own: Any, folder: Path) -> Any:
 
 
 def _apply_overrides(common: Settings, overrides: object, place: Place) -> dict[str, Settings]:
-    """Overrides apply in the order in which they are written."""
+    """Returns every known platform's settings, with the overrides applied in written order."""
     result = dict.fromkeys(platforms.all_platforms(), common)
     for pattern, table in tables.parse(dict, overrides, place / "platform").items():
         override_place = place / "platform" / json.dumps(pattern, ensure_ascii=False)
@@ -98,7 +107,10 @@ def _apply_overrides(common: Settings, overrides: object, place: Place) -> dict[
 
 
 def _without_replaced_inputs(settings: Settings, override: object) -> Settings:
-    """An override that gives an input another kind of source replaces the whole input."""
+    """Drops each input to which the override gives another kind of source, such as git for pypi.
+
+    The override then replaces that input whole, instead of being merged with its old keys.
+    """
     kept = dict(settings.inputs)
     for key, inputs in override.items() if isinstance(override, dict) else ():
         is_inputs = tables.keyword(key) == "inputs" and isinstance(inputs, dict)
@@ -110,6 +122,10 @@ def _without_replaced_inputs(settings: Settings, override: object) -> Settings:
 
 
 def _reason_against(name: str, settings: Settings, place: Place) -> str | None:
+    """Returns why the platform `name` gets no wheel, or `None` if it gets one.
+
+    If several patterns in `[unsupported]` match, the first one gives the reason.
+    """
     excluded = {
         platform: reason
         for pattern, reason in reversed(list(settings.unsupported.items()))

@@ -1,4 +1,4 @@
-"""The `[project]` table, which is PEP 621's."""
+"""Reads and checks the `[project]` table, which follows PEP 621."""
 
 import keyword
 import re
@@ -42,7 +42,11 @@ _LOADER_NEEDS = ">=3.9"
 def read_project(
     file: Path, table: object, version_source: object, recipe_place: Place
 ) -> tuple[dict[str, Any], bool]:
-    """The table with a static version, and whether that came from a dirty git tree."""
+    """Returns the `[project]` table with a static version, and whether the git tree is dirty.
+
+    `version_source` is the recipe's `[version]` table. Only a dynamic version can be dirty. This
+    checks the keys, the name and the version, and leaves the rest to `metadata`.
+    """
     place = Place(str(file)) / "project"
     if table is None:
         raise place.error("is missing", "add a [project] table with a name and a version.")
@@ -79,7 +83,11 @@ def read_project(
 
 
 def metadata(recipe: Recipe) -> "StandardMetadata":
-    """Checks the whole table. The up-to-date check can't afford the import that this needs."""
+    """Checks the whole `[project]` table, and returns it parsed.
+
+    This is separate from `read_project` because importing pyproject-metadata would slow down the
+    check that a wheel is up to date.
+    """
     from pyproject_metadata import ConfigurationError, StandardMetadata
 
     try:
@@ -93,7 +101,10 @@ def metadata(recipe: Recipe) -> "StandardMetadata":
 
 
 def _check_encoding(recipe: Recipe, key: str) -> None:
-    """PEP 621 wants UTF-8, and pyproject-metadata does not say which file is something else."""
+    """Raises if the file that `project.readme` or `project.license` names is not UTF-8.
+
+    PEP 621 requires UTF-8, and pyproject-metadata's own error does not name the file.
+    """
     value = recipe.project.get(key)
     # A `license` that is a string is an SPDX expression, and not a file's name.
     name = value.get("file") if isinstance(value, dict) else value if key == "readme" else None
@@ -110,6 +121,7 @@ def _check_encoding(recipe: Recipe, key: str) -> None:
 
 
 def is_project_name(name: str) -> bool:
+    """Returns whether `name` is valid both as a distribution name and as an import name."""
     try:
         _check_name(name, Place(""))
     except UsageError:
@@ -132,6 +144,7 @@ def _check_name(name: str, place: Place) -> None:
 
 
 def _normal_version(text: str, place: Place) -> str:
+    """Returns the version in PEP 440's normal form. A plain one avoids importing `packaging`."""
     if re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.(0|[1-9][0-9]{0,17}))*", text):
         return text
     from packaging.version import Version

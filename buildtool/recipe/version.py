@@ -1,4 +1,4 @@
-"""The `[version]` table: a project's version from a git tag or a file."""
+"""Finds a project's version in a git tag or a file, as the `[version]` table directs."""
 
 import dataclasses
 import json
@@ -13,7 +13,10 @@ from buildtool.base.text import read_text
 
 FORMAT = 1
 FROZEN_FILE = "recipe.version"
-"""In an sdist, beside the recipe. It outranks `[version]`: an sdist has no history of its own."""
+"""The file beside the recipe in which an sdist records its version.
+
+It takes priority over `[version]`, because an sdist has no git history of its own.
+"""
 
 _MAX_FILE_BYTES = 4 << 20
 
@@ -36,9 +39,10 @@ class _Frozen:
 
 
 def resolve_version(folder: Path, table: object, place: tables.Place) -> tuple[str, bool]:
-    """The version, and whether tracked files have uncommitted changes.
+    """Returns the project's version, and whether tracked files have uncommitted changes.
 
-    `table` is `[version]` as read or already parsed, or `None`. `place` is where it stands.
+    `table` is the `[version]` table, raw or already parsed, or `None` if there is none. `place` is
+    its location, for error messages.
     """
     if not isinstance(table, VersionSource):
         table = tables.parse(VersionSource, {} if table is None else table, place)
@@ -52,18 +56,23 @@ def resolve_version(folder: Path, table: object, place: tables.Place) -> tuple[s
 
 
 def freeze(version: str, dirty: bool) -> bytes:
-    """The content of `FROZEN_FILE`."""
+    """Returns the content of a `FROZEN_FILE` that records this version."""
     fields = dataclasses.asdict(_Frozen(version, dirty))
     return "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items()).encode()
 
 
 def is_in_clone(folder: Path) -> bool:
-    """Whether git tracks anything there. A project may only have been unpacked inside a clone."""
+    """Returns whether git tracks any file in `folder`.
+
+    A `.git` further up is not enough, because the project may only have been unpacked inside some
+    other clone.
+    """
     has_git = any((place / ".git").exists() for place in (folder, *folder.parents))
     return has_git and bool(_git(folder, "ls-files").stdout)
 
 
 def _thaw(path: Path) -> tuple[str, bool]:
+    """Reads the version and the dirty flag from a `FROZEN_FILE`."""
     table, place = tables.read_toml(path), tables.Place(str(path))
     tables.check_format(table.get("format"), FORMAT, place)
     frozen = tables.parse(_Frozen, table, place)
@@ -98,6 +107,7 @@ def _from_file(path: Path, pattern: str | None, place: tables.Place) -> str:
 
 
 def _from_tag(folder: Path, prefix: str, place: tables.Place) -> str:
+    """Returns the nearest tag's version, or a development version if there are later commits."""
     commit = _git(folder, "rev-parse", "--verify", "HEAD")
     if commit.returncode:
         raise place.error(
@@ -124,7 +134,7 @@ def _from_tag(folder: Path, prefix: str, place: tables.Place) -> str:
 
 
 def _after(tagged: Version, distance: int, commit: str) -> str:
-    """A development version that sorts after the tag and before the next release."""
+    """Returns a development version that sorts after the tag and before the next release."""
     if tagged.dev is not None:
         upcoming = tagged.public.rpartition(".dev")[0]
         distance += tagged.dev
