@@ -15,7 +15,10 @@ _ANSWERS_TO_A_RANGE = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NO
 
 
 def download(url: str | Callable[[], str], sha256: str, filename: str) -> Path:
-    """The cached file. `url` may be a function, so that no index is asked on a cache hit."""
+    """Returns the cached file with this hash, downloading and verifying it first if necessary.
+
+    `url` may be a function. It is called only on a cache miss, so a hit needs no index lookup.
+    """
 
     def fill(folder: Path) -> None:
         source = url if isinstance(url, str) else url()
@@ -32,7 +35,7 @@ def download(url: str | Callable[[], str], sha256: str, filename: str) -> Path:
 
 
 def download_unpinned(url: str, filename: str) -> str:
-    """Fetches a file whose index gives no hash, and returns the hash."""
+    """Downloads a file into the cache and returns its SHA-256, for an index that gives no hash."""
     with cache.scratch() as folder:
         fetch(url, folder / _STORED_AS, filename)
         sha256 = cache.file_digest(folder / _STORED_AS)
@@ -46,6 +49,10 @@ def download_unpinned(url: str, filename: str) -> str:
 
 
 def fetch(url: str, destination: Path, filename: str) -> None:
+    """Copies or downloads `url` to `destination`, resuming if the transfer is cut short.
+
+    It checks no hash. `filename` is the name to show in messages.
+    """
     if (path := network.local_path(url)) is not None:
         if not path.is_file():
             raise TransferError(f"{path} does not exist", hint="correct the input's url.")
@@ -59,6 +66,7 @@ def fetch(url: str, destination: Path, filename: str) -> None:
 
 
 def _fetch_the_rest(url: str, destination: Path, filename: str) -> None:
+    """Downloads the bytes that `destination` lacks, or all of them if the server can't resume."""
     have, what = destination.stat().st_size, f"downloading {filename} from {url}"
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with network.get(url, headers, what=what) as reply:

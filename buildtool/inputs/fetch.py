@@ -20,7 +20,11 @@ from buildtool.recipe.model import Input
 
 
 def fetch_inputs(plan: Plan, built: Mapping[str, FetchedInput] | None = None) -> Inputs:
-    """`built` has the inputs that are recipes, which the pipeline builds first."""
+    """Runs the inputs stage: completes the lock file, and fetches all that the plan needs.
+
+    That includes the build tools and, for extension modules, Python's headers and the build
+    requirements. `built` holds the inputs that are recipes, which the pipeline builds first.
+    """
     wanted, built = plan.settings.inputs, built or {}
     if not (wanted or plan.settings.build.tools or plan.python):
         return Inputs(plan.recipe.file, {})
@@ -33,7 +37,7 @@ def fetch_inputs(plan: Plan, built: Mapping[str, FetchedInput] | None = None) ->
             return built[name]
         request = InputRequest(plan.recipe, plan.platform.name, name)
         found = SOURCES[key_of(request.input)].fetch_input(request, lock)
-        # Only an unpacked archive, and never a folder of the user's, is taken for a wheel.
+        # Only an unpacked archive can be treated as a wheel. A folder of the user's never is.
         is_archive = found.component and found.component.sha256
         prefix = wheel_prefix.from_wheel(plan, found.folder) if is_archive else None
         return replace(found, prefixes=(prefix,)) if prefix else found

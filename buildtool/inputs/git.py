@@ -1,4 +1,4 @@
-"""Inputs from git repositories."""
+"""Pins and fetches inputs from git repositories."""
 
 import math
 import os
@@ -20,12 +20,14 @@ _TIMEOUT_SECONDS = 3600
 
 
 def find_pin(request: InputRequest, lock: Lock) -> LockedCommit | None:
-    # Lock files of the first release hold the URL's query as it is written.
+    """Returns the lock's entry for the input's repository and revision, if it has one."""
+    # Lock files from the first release hold the URL's query unmasked, so that spelling matches too.
     names = (_name_in_lock(request), without_login(str(request.input.git)))
     return next((r for r in lock.repository if r.git in names and r.rev == request.input.rev), None)
 
 
 def make_pins(requests: Sequence[InputRequest]) -> Iterable[LockedCommit]:
+    """Resolves each distinct repository and revision to a commit, and returns the lock entries."""
     distinct = {(_name_in_lock(each), str(each.input.rev)): each for each in requests}
     return [
         LockedCommit(name, revision, _resolve(_location(request), revision))
@@ -34,6 +36,7 @@ def make_pins(requests: Sequence[InputRequest]) -> Iterable[LockedCommit]:
 
 
 def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
+    """Checks the locked commit out into the cache."""
     locked = find_pin(request, lock)
     assert locked is not None
     folder = _checkout(_location(request), locked.commit)
@@ -41,12 +44,17 @@ def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
 
 
 def _name_in_lock(request: InputRequest) -> str:
-    """Hides the credentials. A digest still tells apart URLs that differ only in their query."""
+    """Returns the repository's URL without credentials, as the lock file records it.
+
+    The query may hold a token, so it is masked. A short digest of it still tells apart URLs that
+    differ only there.
+    """
     address, _, query = without_login(str(request.input.git)).partition("?")
     return f"{address}?{MASK}{cache.digest(query)[:8]}" if query else address
 
 
 def _location(request: InputRequest) -> str:
+    """Returns the repository's absolute path if it is a local folder, and otherwise its URL."""
     local = request.recipe.folder / str(request.input.git)
     return str(local.resolve()) if os.path.isdir(local) else str(request.input.git)
 
@@ -93,7 +101,9 @@ def _checkout(repository: str, commit: str) -> Path:
 
 
 def _git(repository: str, *arguments: str, cwd: Path | None = None) -> str:
-    # Inside a git hook, the last three would point every command at the user's own repository.
+    """Runs git without prompts, and returns its output."""
+    # The last three are unset, because inside a git hook they would point every command at the
+    # user's own repository.
     env = {
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_DIR": None,

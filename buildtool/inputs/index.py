@@ -9,6 +9,8 @@ from buildtool.inputs import network
 
 @dataclass(frozen=True)
 class IndexFile:
+    """Describes a file that a package index offers."""
+
     filename: str
     url: str
     sha256: str | None
@@ -17,11 +19,15 @@ class IndexFile:
 
 
 def project_files(project: str, version: str | None = None) -> list[IndexFile]:
-    """Lists the files of one release, or of all."""
+    """Lists the files of one release of a project, or of all releases if `version` is `None`.
+
+    If several indexes have a file of the same name, the first one's is kept.
+    """
     title = f"{project} {version or ''}".rstrip()
     network.require_network(title)
-    # Most builds ask no index. pypi-simple would add a fifth of a second to each of them, and its
-    # compiled part does not load under Wine 8, where buildtool is tested as a Windows program.
+    # This import is late for two reasons. Most builds ask no index, and pypi-simple would add a
+    # fifth of a second to each of them. Also, its compiled part does not load under Wine 8, where
+    # buildtool is tested as a Windows program.
     from buildtool.inputs import index_pages
 
     found: dict[str, IndexFile] = {}
@@ -32,6 +38,7 @@ def project_files(project: str, version: str | None = None) -> list[IndexFile]:
 
 
 def release_files(project: str, version: str) -> list[IndexFile]:
+    """Lists the files of one release, and raises `TransferError` if the index has none."""
     found = project_files(project, version)
     if not found:
         raise TransferError(

@@ -17,6 +17,10 @@ _BAD_PAGE = (ValueError, pypi_simple.UnsupportedRepoVersionError, RecursionError
 
 
 def files_of(project: str, version: str | None) -> Iterator[IndexFile]:
+    """Yields the project's files from pip's `find-links` locations, and then from its indexes.
+
+    With `version`, it yields only the files of that release.
+    """
     name = canonicalize_name(project)
     for file in _project_files(name):
         release = _release_of(file.filename, project)
@@ -25,11 +29,13 @@ def files_of(project: str, version: str | None) -> Iterator[IndexFile]:
 
 
 def _release_of(filename: str, project: str) -> tuple[str, str] | None:
+    """Returns the normalized project and version in a file's name, or `None` if it has none."""
     try:
         if filename.endswith(".whl"):
             name, version, _, _ = parse_wheel_filename(filename)
             return name, canonicalize_version(version)
-        # packaging knows only the two kinds of sdist that are still being published.
+        # pypi-simple parses these, because `packaging` knows only the two kinds of sdist that are
+        # still being published.
         written_name, written_version, _ = pypi_simple.parse_filename(filename, project)
         return canonicalize_name(written_name), canonicalize_version(written_version)
     except ValueError:
@@ -47,6 +53,7 @@ def _project_files(project: str) -> Iterator[IndexFile]:
 
 
 def _page_files(project: str, url: str) -> list[IndexFile]:
+    """Lists the files on an index page, or those in a local folder that has no index.html."""
     path = network.local_path(url)
     try:
         if path is None:
@@ -80,13 +87,16 @@ def _remote_page(project: str, url: str) -> list[pypi_simple.DistributionPackage
 
 
 def _sha256(package: pypi_simple.DistributionPackage) -> str | None:
-    """The hash becomes the name of a cache entry, so anything else counts as no hash."""
+    """Returns the file's SHA-256 as the index gives it, or `None` unless it is well formed.
+
+    The check matters because the hash becomes the name of a cache entry.
+    """
     digest = package.digests.get("sha256", "").lower()
     return digest if re.fullmatch(r"[0-9a-f]{64}", digest) else None
 
 
 def _with_login(file_url: str, index_url: str) -> str:
-    """An index's credentials also serve its files, but only on the same host."""
+    """Adds the index's credentials to a file's URL, if the scheme, host and port are the same."""
     file, index = urlsplit(file_url), urlsplit(index_url)
     if (file.scheme, file.netloc) == (index.scheme, index.netloc.rpartition("@")[2]):
         return file._replace(netloc=index.netloc).geturl()

@@ -7,10 +7,11 @@ from buildtool.freshness import states
 
 _LICENSE_NAME = re.compile(r"(licen[cs]e|copying|notice|copyright)([-_.].*)?", re.IGNORECASE)
 LICENSE_GLOBS = ("[Ll][Ii][Cc][Ee][Nn]*", "[Cc][Oo][Pp][Yy]*", "[Nn][Oo][Tt][Ii]*", "*.dist-info")
-"""They match at least what `license_files_in` finds."""
+"""Globs that cover at least every file that `license_files_in` can find."""
 
 
 def license_files_in(folder: Path) -> tuple[Path, ...]:
+    """Returns the licence files at the top of `folder`, and anywhere in its `.dist-info`."""
     patterns = (*LICENSE_GLOBS, "*.dist-info/**/*")
     candidates = {folder / name for each in patterns for name in states.glob_matches(folder, each)}
     found = (path for path in candidates if _LICENSE_NAME.fullmatch(path.name) and path.is_file())

@@ -13,16 +13,19 @@ from buildtool.recipe.model import Recipe
 
 
 def lock_path(recipe: Recipe) -> Path:
+    """Returns the path of the recipe's lock file, which all recipes in its folder share."""
     return recipe.folder / FILE
 
 
 def complete_lock(
     recipe: Recipe, *, update: bool = False, prune: bool = False, python: PythonAbi | None = None
 ) -> Lock:
-    """Pins whatever is not pinned yet, and writes the file if that changes it.
+    """Pins whatever is not pinned yet, writes the lock file if it changed, and returns the lock.
 
-    A build never prunes, because several recipes in one folder share the file. `python` is one
-    that this machine builds for, whether the recipe lists it or not.
+    `update` discards the existing pins first. `prune` drops the entries that this recipe does not
+    use; a build never prunes, because several recipes in one folder share the file. `python` is a
+    further Python to pin build requirements for, on this machine's platform, whether or not the
+    recipe lists it.
     """
     path, wanted = lock_path(recipe), _requests(recipe)
     with cache.locked("lock-files", cache.digest(path)):
@@ -43,6 +46,10 @@ def complete_lock(
 
 
 def unpinned_inputs(recipe: Recipe) -> list[str]:
+    """Returns the names of the inputs that need a pin and have none, without using the network.
+
+    The list also has "build.tools" or "build-system.requires" if those lack a pin.
+    """
     stored = read_lock(lock_path(recipe))
     names = {
         request.name

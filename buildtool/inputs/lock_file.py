@@ -1,4 +1,7 @@
-"""`recipe.lock`: the exact file or commit behind each input, for every platform of the recipe."""
+"""Reads and writes `recipe.lock`, which pins each input to exact files or a commit.
+
+The file covers every platform of the recipe.
+"""
 
 import json
 import re
@@ -24,16 +27,20 @@ _HEADER = (
 
 @dataclass(frozen=True)
 class LockedFile:
+    """Pins a `pypi` input to one file of its release."""
+
     pypi: str
     kind: Literal["sdist", "wheel"]
     filename: str
     sha256: str
     platform: str | None = None
-    """Whose wheel it is."""
+    """The platform that the wheel was chosen for, or `None` for an sdist."""
 
 
 @dataclass(frozen=True)
 class LockedCommit:
+    """Pins a `git` input's revision to a commit."""
+
     git: str
     rev: str
     commit: str
@@ -41,21 +48,25 @@ class LockedCommit:
 
 @dataclass(frozen=True)
 class LockedEnvironment:
+    """Pins a set of conda specs to the packages that satisfy them on one platform."""
+
     conda: tuple[str, ...]
     platform: str
     packages: tuple[str, ...] = ()
-    """Each is written as in `inputs.pins.conda_packages`."""
+    """The packages, each in the form that `inputs.pins.conda_packages` describes."""
     missing: str | None = None
-    """Why conda-forge has no answer for this platform."""
+    """Why conda-forge cannot satisfy the specs on this platform, if it cannot."""
 
 
 @dataclass(frozen=True)
 class LockedRequirement:
+    """Pins a build requirement, such as pybind11, to one wheel for the listed Pythons."""
+
     requirement: str
     filename: str
     sha256: str
     platform: str | None = None
-    """Whose headers it has, if they differ by platform."""
+    """The platform that the wheel was chosen for, if the package's headers differ by platform."""
     pythons: tuple[str, ...] = ()
 
 
@@ -64,6 +75,8 @@ LockEntry = LockedFile | LockedCommit | LockedEnvironment | LockedRequirement
 
 @dataclass(frozen=True)
 class Lock:
+    """Holds the content of a lock file, with a field for each kind of entry."""
+
     format: int = FORMAT
     file: tuple[LockedFile, ...] = ()
     repository: tuple[LockedCommit, ...] = ()
@@ -72,6 +85,7 @@ class Lock:
 
     @classmethod
     def of(cls, entries: Collection[LockEntry]) -> "Lock":
+        """Returns a lock that has these entries, which may be of any kinds."""
         return cls(
             file=tuple(each for each in entries if isinstance(each, LockedFile)),
             repository=tuple(each for each in entries if isinstance(each, LockedCommit)),
@@ -81,10 +95,12 @@ class Lock:
 
     @property
     def entries(self) -> tuple[LockEntry, ...]:
+        """Returns the entries of all kinds."""
         return (*self.file, *self.repository, *self.environment, *self.requirement)
 
 
 def read_lock(path: Path) -> Lock:
+    """Reads and validates a lock file. A missing file gives an empty lock."""
     if not path.exists():
         return Lock()
     place = tables.Place(str(path))
@@ -109,6 +125,7 @@ def read_lock(path: Path) -> Lock:
 
 
 def write_lock(lock: Lock, path: Path) -> None:
+    """Writes a lock file, with its entries sorted so that the same pins give the same text."""
     document = tables.to_table(lock)
     keys = ("file", "repository", "environment", "requirement")
     blocks = sorted(_toml_table(key, item) for key in keys for item in document[key])

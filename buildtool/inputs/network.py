@@ -1,4 +1,4 @@
-"""HTTP requests, set up as the user's pip is. They are retried, time out, and end on Ctrl-C."""
+"""Makes HTTP requests with the user's pip settings. They retry, time out, and stop on Ctrl-C."""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -28,6 +28,7 @@ class CutError(TransferError):
 
 
 def require_network(needed: str) -> None:
+    """Raises `TransferError` if the build is offline. `needed` names what it would fetch."""
     if offline.is_offline():
         raise TransferError(
             f"{needed} is not in the cache, and this build is offline",
@@ -36,7 +37,7 @@ def require_network(needed: str) -> None:
 
 
 def local_path(url: str) -> Path | None:
-    """Returns the path that a `file:` URL or a plain path stands for."""
+    """Returns the path that a `file:` URL or a plain path stands for, or `None` for other URLs."""
     if url.startswith("file:"):
         with _failing_as(TransferError, f"reading {url}"):
             return Path(url2pathname(urlsplit(url).path))
@@ -50,15 +51,17 @@ class Reply:
         self.response, self._what = response, what
 
     def check_status(self) -> None:
+        """Raises `TransferError` if the response has an HTTP error status."""
         with _failing_as(TransferError, self._what):
             self.response.raise_for_status()
 
     def read(self) -> bytes:
-        """Reads the whole body, which `response` then holds too."""
+        """Reads and returns the whole body. Afterwards it is also available through `response`."""
         with _failing_as(CutError, self._what):
             return parallel.interruptible(lambda: self.response.content)
 
     def chunks(self) -> Iterator[bytes]:
+        """Yields the body piece by piece, and raises `CutError` if the transfer breaks off."""
         source = self.response.iter_content(_CHUNK_BYTES)
         with _failing_as(CutError, self._what):
             while chunk := parallel.interruptible(lambda: next(source, b"")):
@@ -67,7 +70,10 @@ class Reply:
 
 @contextmanager
 def get(url: str, headers: Mapping[str, str], *, what: str) -> Iterator[Reply]:
-    """Sends a request. `what` names the step in errors, such as "downloading a.zip"."""
+    """Sends a GET request, and yields the reply once its headers have arrived.
+
+    `what` names the step in errors, such as "downloading a.zip".
+    """
     settings, timeout = pip_config.settings(), pip_config.timeout()
     session = _session(settings.get("cert"), settings.get("client-cert"), settings.get("proxy"))
     with _failing_as(TransferError, what):
@@ -83,10 +89,11 @@ def get(url: str, headers: Mapping[str, str], *, what: str) -> Iterator[Reply]:
 
 
 def retrying(attempt: Callable[[], _Result], received: Callable[[], int] = lambda: 0) -> _Result:
-    """Calls `attempt` again when its answer is cut short.
+    """Returns the result of `attempt`, calling it again each time that it raises `CutError`.
 
-    An attempt that takes `received`, a count of bytes, further than before is not held against it.
-    The session itself retries what fails before the answer begins.
+    It gives up after `_ATTEMPTS` failures in a row. `received` returns the number of bytes so far,
+    and an attempt that gets further than any before it resets the count of failures. Failures
+    before the answer begins are retried by the session, and not here.
     """
     furthest, failures = 0, 0
     while True:
@@ -107,7 +114,7 @@ def _session(cert: str | None, client_cert: str | None, proxy: str | None) -> re
         total=_ATTEMPTS - 1,
         backoff_factor=0.3,
         status_forcelist=(408, 429, 500, 502, 503, 504),
-        # A server may ask for hours, and the build would seem to hang.
+        # A server may ask for a wait of hours, and the build would seem to hang.
         respect_retry_after_header=False,
     )
     for scheme in ("http://", "https://"):
@@ -121,7 +128,10 @@ def _session(cert: str | None, client_cert: str | None, proxy: str | None) -> re
 
 @contextmanager
 def _failing_as(kind: type[TransferError], what: str) -> Iterator[None]:
-    """requests raises OSError for faults of the network, and ValueError for bad addresses."""
+    """Turns the errors of `requests` into `kind`.
+
+    `requests` raises `OSError` for network faults, and `ValueError` for bad addresses.
+    """
     try:
         yield
     except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Inputs from a local folder or archive."""
+"""Fetches inputs from a local folder or archive."""
 
 from buildtool.base import cache, reads
 from buildtool.base.components import Component
@@ -8,6 +8,7 @@ from buildtool.inputs.request import FetchedInput, InputRequest
 
 
 def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
+    """Returns a local folder as it is. An archive or a single file goes into the cache first."""
     written = request.recipe.folder / str(request.input.path)
     reads.file(written)
     if written.is_dir():

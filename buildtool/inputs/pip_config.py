@@ -1,4 +1,4 @@
-"""The user's pip settings, as pip itself reports them."""
+"""Reads the user's pip settings by asking pip itself."""
 
 import ast
 import contextvars
@@ -14,7 +14,7 @@ from buildtool.base.errors import UsageError
 
 _DEFAULT_TIMEOUT = 60.0
 _LONGEST_TIMEOUT = 24 * 3600.0
-# In both of these, a later one overrides an earlier one.
+# In both of these lists, a later item overrides an earlier one.
 _KINDS_OF_FILE = ("global", "user", "site", "env")
 _SECTIONS = ("global", "install", "download")
 # The user's own settings could silence the report, or add to it.
@@ -44,13 +44,19 @@ def timeout() -> float:
 
 
 def stand_in_home() -> dict[str, str]:
-    """Returns the variable that pip needs for a user with no home folder, or it would not start."""
+    """Returns a `HOME` variable for pip if the user has no home folder, and otherwise nothing.
+
+    pip does not start without a home folder.
+    """
     return {"HOME": str(cache.root() / "home")} if os.path.expanduser("~") == "~" else {}
 
 
 @functools.cache
 def _settings_in(environment: frozenset[tuple[str, str]]) -> Mapping[str, str]:
-    """The argument only makes a change of the environment ask pip again."""
+    """Parses pip's report into the settings that take effect.
+
+    `environment` is only the cache's key, so that pip is asked again when a variable changes.
+    """
     _, *parts = _HEADING.split(_report())
     blocks = dict(zip(parts[::2], parts[1::2], strict=True))
     in_files = {
@@ -68,7 +74,7 @@ def _settings_in(environment: frozenset[tuple[str, str]]) -> Mapping[str, str]:
 
 def _report() -> str:
     """Runs `pip config debug`, because `pip config list` does not show which file wins."""
-    # An empty context has no log file, which the report's passwords must stay out of.
+    # The report may hold passwords. Running in an empty context keeps it out of the log file.
     finished = contextvars.Context().run(
         process.run,
         [sys.executable, "-P", "-m", "pip", "config", "debug"],

@@ -1,4 +1,4 @@
-"""Inputs from the package index: choosing a release's file, and fetching it by its hash."""
+"""Pins inputs from the package index to one file of a release, and fetches them by hash."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -22,6 +22,8 @@ _LockKey = tuple[str, _Kind, str | None]
 
 @dataclass(frozen=True)
 class Pin:
+    """Identifies one file on the package index by its name and its hash."""
+
     project: str
     version: str
     filename: str
@@ -29,20 +31,24 @@ class Pin:
 
     @property
     def purl(self) -> str:
+        """Returns the release's package URL, for the SBOM."""
         return f"pkg:pypi/{canonicalize_name(self.project)}@{self.version}"
 
 
 def split_requirement(requirement: str) -> tuple[str, str]:
+    """Splits `name==version` into the name and the version."""
     project, _, version = requirement.partition("==")
     return project.strip(), version.strip()
 
 
 def find_pin(request: InputRequest, lock: Lock) -> LockedFile | None:
+    """Returns the lock's entry for the input's release, kind and platform, if it has one."""
     wanted = _lock_key(request)
     return next((f for f in lock.file if (f.pypi, f.kind, f.platform) == wanted), None)
 
 
 def make_pins(requests: Sequence[InputRequest]) -> Iterable[LockedFile]:
+    """Chooses a file on the index for each input, and returns the distinct lock entries."""
     release_files = functools.cache(index.release_files)
     made: dict[_LockKey, LockedFile] = {}
     # Where two inputs share a pin, the one whose code must run on the target chooses it.
@@ -62,6 +68,7 @@ def make_pins(requests: Sequence[InputRequest]) -> Iterable[LockedFile]:
 
 
 def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
+    """Downloads and unpacks the locked file. It warns if a wheel needs too new a system."""
     file = find_pin(request, lock)
     assert file is not None
     must_run = file.kind == "wheel" and not _is_data(request)
@@ -79,7 +86,7 @@ def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
 def resolve(
     requirement: str, kind: _Kind, platform: Platform | None, *, allow_newer: bool = False
 ) -> Pin:
-    """Asks the index which file of `name==version` is meant. See `choose`."""
+    """Looks `name==version` up on the index, and pins the file that `choose` picks."""
     release = split_requirement(requirement)
     return choose(*release, index.release_files(*release), kind, platform, allow_newer=allow_newer)
 
@@ -117,7 +124,10 @@ def choose(
 
 
 def fetch(pin: Pin) -> Path:
-    """Returns the file itself, under a name of the cache's choosing."""
+    """Returns the file's path in the cache, downloading it if necessary.
+
+    The cached file is not named `pin.filename`.
+    """
 
     def find_url() -> str:
         for file in index.release_files(pin.project, pin.version):
@@ -132,11 +142,15 @@ def fetch(pin: Pin) -> Path:
 
 
 def unpacked(pin: Pin, only: Iterable[str] = ()) -> Path:
+    """Returns the cached folder with the file's content, or with the members that match `only`."""
     return unpack.cached_folder(lambda: fetch(pin), pin.filename, pin.sha256, tuple(only))
 
 
 def _is_data(request: InputRequest) -> bool:
-    """An input that takes one platform's wheel for every target holds headers or data."""
+    """Returns whether the input supplies only headers or data, and no code for the target.
+
+    That is assumed of an input that takes one platform's wheel for every target.
+    """
     return request.input.wheel_platform is not None
 
 

@@ -1,4 +1,4 @@
-"""What a source of inputs is asked for, and what it answers."""
+"""The request that a source of inputs receives, and the result that it returns."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,22 +20,29 @@ class InputRequest:
 
     @property
     def input(self) -> Input:
+        """Returns the table, with the target platform's overrides applied."""
         return self.recipe.by_platform[self.target].inputs[self.name]
 
     @property
     def members(self) -> tuple[str, ...]:
-        """The globs to unpack, which always cover the licence files. No globs means everything."""
+        """Returns the globs for the archive members to unpack. An empty result means all.
+
+        The licence files are always included.
+        """
         only = self.input.only
         return (*only, *(self.input.license_files or LICENSE_GLOBS)) if only else ()
 
     def error(self, problem: str, hint: str) -> UsageError:
+        """Returns an error whose message names the recipe and this input."""
         return UsageError(f"{self.recipe.file}: inputs.{self.name}: {problem}", hint=hint)
 
 
 @dataclass(frozen=True)
 class FetchedInput:
+    """Describes an input that is now in a local folder."""
+
     folder: Path
     component: Component | None
-    """What the SBOM says of it, unless its prefixes do."""
+    """The input's entry in the SBOM, or `None` if its prefixes supply the entries."""
     prefixes: tuple[Prefix, ...] = ()
-    """Its own, followed by those of what it depends on."""
+    """The input's own prefix, if it has one, followed by those of its dependencies."""

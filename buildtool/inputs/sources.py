@@ -14,18 +14,20 @@ from buildtool.recipe.model import INPUT_SOURCES, Input
 
 
 class InputSource(Protocol):
+    """The interface that each source's module implements."""
+
     def fetch_input(self, request: InputRequest, lock: Lock) -> FetchedInput:
-        """Brings the input to a local folder. The lock is complete."""
+        """Brings the input to a local folder. `lock` already has every pin that it needs."""
 
 
 class PinnedSource(InputSource, Protocol):
-    """A source for which the recipe alone does not say which bytes are meant."""
+    """A source that needs the lock file, because the recipe alone does not fix the content."""
 
     def find_pin(self, request: InputRequest, lock: Lock) -> LockEntry | None:
         """Looks the input up in the lock, without the network."""
 
     def make_pins(self, requests: Sequence[InputRequest]) -> Iterable[LockEntry]:
-        """Asks what these inputs stand for now. Several requests may share one entry."""
+        """Resolves the inputs to new lock entries. Several requests may share one entry."""
 
 
 PINNED_SOURCES: Mapping[str, PinnedSource] = {"pypi": pypi, "git": git, "conda": packages}
@@ -33,5 +35,5 @@ SOURCES: Mapping[str, InputSource] = {**PINNED_SOURCES, "url": url, "path": path
 
 
 def key_of(table: Input) -> str:
-    """Returns the source that an input names. The recipe's checks ensure that there is one."""
+    """Returns the key of the input's source, such as "git". A checked recipe has exactly one."""
     return next(key for key in INPUT_SOURCES if getattr(table, key) is not None)

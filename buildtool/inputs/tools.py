@@ -1,4 +1,4 @@
-"""Build tools that arrive as Python packages when a recipe needs them."""
+"""Fetches the build tools that come as Python packages, when a recipe needs them."""
 
 from pathlib import Path
 

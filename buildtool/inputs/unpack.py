@@ -19,6 +19,7 @@ from buildtool.base.archive_errors import DAMAGED_ARCHIVE
 from buildtool.base.errors import UsageError
 
 CODE = "buildtool/inputs/unpack.py"
+"""This module's path, for the `ours` argument of cache entries that hold what it unpacks."""
 MAX_UNPACKED_BYTES = 64 << 30
 MAX_MEMBERS = 1_000_000
 MAX_DEPTH = 100
@@ -34,7 +35,7 @@ _ARCHIVE_ENDINGS = (
     ".tar.bz2",
     ".tar.xz",
 )
-# Every file gets one time, so that make sees no generated file as older than its source.
+# All files get the same time, so that make never sees a generated file as older than its source.
 _FILE_TIME = 1_000_000_000
 
 
@@ -52,13 +53,17 @@ class _RefusedError(Exception):
 
 
 def is_archive(filename: str) -> bool:
+    """Returns whether the name has the suffix of a zip file, a wheel or a tar file."""
     return filename.lower().endswith(_ARCHIVE_ENDINGS)
 
 
 def cached_folder(
     get_file: Callable[[], Path], filename: str, sha256: str, only: tuple[str, ...]
 ) -> Path:
-    """Returns the cache entry with an archive's content, or with just the file if it is none."""
+    """Returns a cached folder with the archive's content, or with the file if it is no archive.
+
+    `get_file` is called only on a cache miss. `only` is passed to `unpack`.
+    """
 
     def fill(folder: Path) -> None:
         file = get_file()
@@ -72,7 +77,11 @@ def cached_folder(
 
 
 def unpack(archive: Path, filename: str, folder: Path, only: Sequence[str] = ()) -> None:
-    """Unpacks into the empty `folder`. Except in a wheel, a single top folder is dropped."""
+    """Unpacks an archive into the empty `folder`. Raises `UsageError` if it is damaged or unsafe.
+
+    The suffix of `filename` gives the format. If all files are in one top folder, that level is
+    dropped, except in a wheel. If there are globs in `only`, just the members that match are kept.
+    """
     try:
         with _read_members(archive, filename) as listing:
             members = _within_limits(listing)
@@ -101,6 +110,7 @@ def unpack(archive: Path, filename: str, folder: Path, only: Sequence[str] = ())
 
 
 def _is_wanted(path: PurePosixPath, patterns: Sequence[str]) -> bool:
+    """Returns whether a glob matches the path, or one of the folders that it is in."""
     names = [str(part) for part in (path, *path.parents[:-1])]
     return any(
         fnmatch.fnmatchcase(name, spelling)
@@ -154,6 +164,7 @@ def _within_limits(listing: Iterator[_Member]) -> list[_Member]:
 
 
 def _checked_path(name: str) -> PurePosixPath:
+    """Returns a member's relative path, refusing one that leaves the folder or nests too deep."""
     path = PurePosixPath(name.replace("\\", "/"))
     has_drive = any(PureWindowsPath(part).drive for part in path.parts)
     if path.is_absolute() or has_drive or ".." in path.parts or not path.parts:
@@ -186,6 +197,7 @@ def _write(members: dict[PurePosixPath, _Member], folder: Path) -> None:
 
 
 def _make_link(link: Path, target: str, folder: Path) -> None:
+    """Makes a symbolic link, or copies the target file where the system allows no links."""
     try:
         link.symlink_to(target)
     except OSError:

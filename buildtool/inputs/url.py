@@ -1,4 +1,4 @@
-"""Inputs from an address, whose hash the recipe gives."""
+"""Fetches inputs from a URL. They need no lock entry, because the recipe gives the hash."""
 
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -10,6 +10,7 @@ from buildtool.inputs.request import FetchedInput, InputRequest
 
 
 def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
+    """Downloads the file, checks its hash, and unpacks it if it is an archive."""
     url, sha256 = str(request.input.url).strip(), str(request.input.sha256).strip().lower()
     try:
         path = unquote(urlsplit(url).path)

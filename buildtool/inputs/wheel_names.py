@@ -34,19 +34,20 @@ def best(filenames: Iterable[str], platform: Platform, *, allow_newer: bool = Fa
 
 
 def _rank(filename: str, platform: Platform, allow_newer: bool) -> _Rank:
-    """A better wheel has a higher rank. One that will not do has the empty rank."""
+    """Returns a sort key that is higher for a better wheel, and empty for an unusable one."""
     ranks = (_tag_rank(tag, own) for tag in platforms_of(filename) for own in platform.wheel_tags)
     return max((rank for rank in ranks if rank and (allow_newer or rank[0] > _TOO_NEW)), default=())
 
 
 def _tag_rank(tag: str, own_tag: str) -> _Rank:
+    """Ranks one of a wheel's platform tags against one of the platform's own."""
     if tag == "any":
         return (_PURE,)
     family, needed, arch = platform_tags.split(tag)
     own_family, oldest, own_arch = platform_tags.split(own_tag)
     architectures = {own_arch}
     if own_family == "macosx":
-        # These add the names of files that hold several architectures, such as universal2.
+        # Also accept the tags of files that hold several architectures, such as universal2.
         architectures |= {platform_tags.split(each)[2] for each in mac_platforms((11, 0), own_arch)}
     if family != own_family or arch not in architectures:
         return ()

@@ -1,4 +1,4 @@
-"""Makes a prefix of what buildtool built: the files of a wheel, or of a recipe that is an input."""
+"""Turns what buildtool built, either a wheel or a recipe that is an input, into a `Prefix`."""
 
 import ast
 import json
@@ -23,11 +23,14 @@ Content = Mapping[str, Path | bytes]
 
 
 def from_wheel(plan: Plan, folder: Path) -> Prefix | None:
-    """The prefix for an unpacked wheel, or `None` unless it has one build for this platform."""
+    """Returns a prefix for the unpacked wheel in `folder`, or `None` if it can't serve as one.
+
+    It must be a wheel that buildtool made for the plan's platform, and hold exactly one build.
+    """
     described = next(folder.glob("*.dist-info/buildtool.json"), None)
     package = next((file.parent for file in folder.glob("*/_manifest.py")), None)
     manifest = read_manifest(package) if package else None
-    # A wheel that is no prefix can still supply its files, through {inputs.NAME}.
+    # Any other wheel can still supply its files, through {inputs.NAME}.
     if not (described and package and manifest) or manifest["platform"] != plan.platform.name:
         return None
     if len(manifest["builds"]) != 1:
@@ -51,7 +54,11 @@ def from_wheel(plan: Plan, folder: Path) -> Prefix | None:
 
 
 def read_manifest(package: Path) -> Manifest | None:
-    """Reads an import package's manifest without running it. Older ones lack the newer keys."""
+    """Reads an import package's manifest without running it.
+
+    It returns `None` if the file is unreadable or has another format. Manifests from older releases
+    lack the newer keys.
+    """
     try:
         statements = ast.parse((package / "_manifest.py").read_bytes()).body
         (literal,) = (each.value for each in statements if isinstance(each, ast.AnnAssign))
@@ -62,13 +69,22 @@ def read_manifest(package: Path) -> Manifest | None:
 
 
 def component_of(name: str, version: str, spdx: object, notices: tuple[Path, ...]) -> Component:
+    """Returns the SBOM entry for a project that buildtool built.
+
+    `spdx` becomes its licence if it is a string.
+    """
     purl = f"pkg:pypi/{import_name(name).replace('_', '-')}@{version}"
     terms = spdx if isinstance(spdx, str) else None
     return Component(name, version, "input", purl, license=terms, license_files=notices)
 
 
 def from_build(plan: Plan, manifest: Manifest, content: Content, own: Component) -> Prefix:
-    """`content` has the files of the import package. `plan` is that of the recipe that uses it."""
+    """Lays a built package out in the cache, and returns it as a prefix.
+
+    `content` holds the files of the import package, and `own` is its SBOM entry. `plan` belongs to
+    the recipe that uses the package. If that recipe depends on the package's wheel, the libraries
+    will be loaded from there and not bundled.
+    """
     name, platform = manifest["name"], plan.platform
     if len(manifest["builds"]) != 1:
         raise UnsupportedError(
@@ -116,7 +132,10 @@ def from_build(plan: Plan, manifest: Manifest, content: Content, own: Component)
 
 
 def _usual_names(platform: Platform, libraries: Mapping[str, str], content: Content) -> Content:
-    """Builds look for `-lNAME`, and a library's file may have a suffix or a folder."""
+    """Returns copies of the libraries under the file names that `-lNAME` looks for.
+
+    A library's real name may have a suffix or a folder that keeps a linker from finding it.
+    """
     if platform.binary_format == "pe":
         # Autoconf and CMake's scripts for MinGW expect these names.
         known = (name for name in libraries if f"lib/{name}.lib" in content)
@@ -125,6 +144,7 @@ def _usual_names(platform: Platform, libraries: Mapping[str, str], content: Cont
 
 
 def _check_version(recipe: Recipe, name: str, version: str) -> None:
+    """Raises unless the input's version satisfies the recipe's `project.dependencies`."""
     wanted = Requirement(str(recipe.requirement_on(name)))
     if not wanted.specifier.contains(version, prereleases=True):
         raise UsageError(
@@ -134,7 +154,7 @@ def _check_version(recipe: Recipe, name: str, version: str) -> None:
 
 
 def _why_not_bundled(plan: Plan, manifest: Manifest) -> str:
-    """Says what only the input's own wheel can provide."""
+    """Returns why the input's libraries work only from its own wheel, or "" if a copy would do."""
     (build,) = manifest["builds"]
     known = cpu_features.of_architecture(plan.platform.arch)
     listed = cpu_features.named(plan.settings.build.cpu_features, plan.recipe.file)

@@ -1,4 +1,4 @@
-"""conda-forge environments, for the programs that have no wheel: other Pythons, Bazel, conda-build.
+"""Installs conda-forge environments, for programs with no wheel: other Pythons, Bazel, conda-build.
 
 No conda needs to be installed. The user's mirror settings apply (see `mirror`).
 """
@@ -20,7 +20,7 @@ PROGRAM_FOLDERS = ("", "Library/bin", "Scripts", "bin") if sys.platform == "win3
 
 
 def environment(specs: Sequence[str]) -> Path:
-    """The prefix of a cached environment for this machine, with specs such as "bazel=7"."""
+    """Returns the folder of a cached environment for this machine, with specs like "bazel=7"."""
     key = identity(specs, platforms.host())
     return cache.entry("conda", key, lambda prefix: create(prefix, specs), verify=False, ours=False)
 
@@ -65,7 +65,10 @@ def create(
 
 
 def ask_rattler(request: Mapping[str, object], what: str, channels: Sequence[str] = ()) -> str:
-    """Runs `installer.py` on a request, and returns what it wrote."""
+    """Runs `installer.py` on a request, and returns its standard output.
+
+    `what` names the step in messages. `channels` take priority over conda-forge.
+    """
     _require_network(what)
     places = {
         "channels": [*channels, conda_forge_location()],
@@ -77,7 +80,8 @@ def ask_rattler(request: Mapping[str, object], what: str, channels: Sequence[str
         return process.run(
             [sys.executable, "-P", installer],
             what=what,
-            # Not an argument: a mirror's URL may hold a token, and commands are logged.
+            # The request is not passed as an argument, because commands are logged and a mirror's
+            # URL may hold a token.
             env={"BUILDTOOL_CONDA_REQUEST": json.dumps({**request, **places})},
             error=TransferError,
             hint="check the network; behind a mirror, set channel_alias in ~/.condarc.",
@@ -91,7 +95,10 @@ def _require_network(what: str) -> None:
 
 
 def activation(prefix: Path, path: str | None = None) -> dict[str, str]:
-    """The variables that put an environment's programs first."""
+    """Returns the variables that activate an environment, with its programs first on `PATH`.
+
+    The rest of `PATH` is `path`, or by default that of this process.
+    """
     rest = path or os.environ.get("PATH", os.defpath)
     folders = (*(str(prefix / each) for each in PROGRAM_FOLDERS), rest)
     return {"CONDA_PREFIX": str(prefix), "PATH": os.pathsep.join(folders)}

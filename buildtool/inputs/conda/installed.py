@@ -1,4 +1,4 @@
-"""Installs conda packages for a target, and reads what each of them brought."""
+"""Installs conda packages for a target platform, and reads what each package installed."""
 
 import json
 import re
@@ -21,6 +21,8 @@ _COMPILER_LIBRARIES = ("stdc++", "c++", "c++abi", "gcc_s", "atomic", "gomp")
 
 @dataclass(frozen=True)
 class CondaPackage:
+    """Describes one installed package: its SBOM entry, its files and its dependencies' names."""
+
     component: Component
     files: tuple[Path, ...]
     has_headers: bool
@@ -28,7 +30,11 @@ class CondaPackage:
 
 
 def for_target(pins: Sequence[str], platform: Platform) -> Path:
-    """Returns a cached environment of exactly these packages. It holds no path of this machine."""
+    """Returns a cached environment of exactly these packages, with their licence notices.
+
+    The packages are installed as if into `INSTALL_PREFIX`, so that their binaries hold no path of
+    this machine. `prefix.relocate` then puts the real folder into the files that builds read.
+    """
 
     def fill(folder: Path) -> None:
         request = {
@@ -51,15 +57,16 @@ def for_target(pins: Sequence[str], platform: Platform) -> Path:
 
 
 def prefix_of(environment: Path, name: str, platform: Platform) -> Prefix:
-    """The view of an environment that a binary gets when it uses one of its packages."""
+    """Returns the environment as a `Prefix` for a binary that uses the package `name`."""
     packages, root = packages_in(environment), _root(environment, platform)
     own = packages[name]
     dependency = prefix.dependency_of(root, list(own.files), platform.binary_format)
     if not dependency.libraries and not own.has_headers:
-        # It only stands for other packages.
+        # This is a metapackage, so take the files of the packages that it depends on.
         behind = [path for each in own.depends if each in packages for path in packages[each].files]
         dependency = prefix.dependency_of(root, behind, platform.binary_format)
-    # Code from any package with headers may be compiled in. The rest counts if it is bundled.
+    # Any package with headers may have code compiled into the binary, so it is listed in the SBOM.
+    # The others are listed only if one of their libraries is bundled.
     compiled_in = (each for each in packages.values() if each is own or each.has_headers)
     owners = {
         path.name: package.component
@@ -74,13 +81,14 @@ def prefix_of(environment: Path, name: str, platform: Platform) -> Prefix:
 
 
 def packages_in(environment: Path) -> dict[str, CondaPackage]:
+    """Returns, by name, the packages in an environment that `for_target` made."""
     found = {}
     for file in sorted(environment.glob("conda-meta/*.json")):
         record = json.loads(file.read_bytes())
         name, version = record["name"], record["version"]
         about = json.loads((environment / _NOTICES / f"{name}.json").read_bytes())
         paths = tuple(filter(Path.exists, (environment / path for path in record["files"])))
-        # Some packages install their terms, and have none among their metadata.
+        # Some packages have no licence file in their metadata, and install one in share/licenses.
         terms = files.walk_files(environment / _NOTICES / name) or [
             path for path in paths if path.is_relative_to(environment / "share" / "licenses")
         ]

@@ -11,7 +11,8 @@ import rattler
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 from rattler.package import BuildString
 
-# What packages may assume of a system that we cannot ask: an emulated one, or that of a pin.
+# The virtual packages to assume where they can't be detected: for an emulated system, or when
+# solving for a pin.
 _FOREIGN_SYSTEMS = {
     "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
     "osx": {"__unix": "0", "__osx": "11.0"},
@@ -20,7 +21,10 @@ _FOREIGN_SYSTEMS = {
 
 
 async def solve(request: dict[str, Any]) -> list[rattler.RepoDataRecord]:
-    """The request's `system`, such as `{"__glibc": "2.17"}`, replaces what is assumed."""
+    """Returns the packages that satisfy the request's specs.
+
+    The request's `system`, such as `{"__glibc": "2.17"}`, overrides entries of `_FOREIGN_SYSTEMS`.
+    """
     config, index_cache = _config(), Path(request["cache"], "index")
     return await rattler.solve(
         request["channels"],
@@ -36,14 +40,17 @@ async def solve(request: dict[str, Any]) -> list[rattler.RepoDataRecord]:
 
 
 def pin_of(record: rattler.RepoDataRecord) -> str:
-    """Writes a package as `pins.conda_packages` lists it."""
+    """Returns a package's pin, in the form that `pins.conda_packages` describes."""
     assert record.sha256 is not None
     kind = " python" if record.noarch.python else " generic" if record.noarch.generic else ""
     return f"{record.subdir}/{record.file_name} {record.sha256.hex()}{kind}"
 
 
 def _pinned_record(pin: str, channel: str) -> rattler.RepoDataRecord:
-    """A pinned package needs no solving, so the channel's large index is never fetched."""
+    """Builds rattler's record of a package from its pin alone.
+
+    A pinned package needs no solving, so the channel's large index is never fetched.
+    """
     path, sha256, *noarch = pin.split()
     subdir, filename = path.split("/")
     name, version, build = filename.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
@@ -60,8 +67,10 @@ def _config() -> rattler.Config:
 
 
 async def _install(request: dict[str, Any]) -> None:
+    """Installs the request's pins, or solves its specs first if it has none."""
     pinned = [_pinned_record(pin, request["channels"][-1]) for pin in request["pins"]]
-    # For macOS, rattler would sign each file that it edits, with a program that only macOS has.
+    # For a macOS target, rattler would sign each file that it edits, with a program that only macOS
+    # has. Other hosts avoid that by telling it that the target is Linux.
     needs_stand_in = request["subdir"].startswith("osx") and sys.platform != "darwin"
     await rattler.install(
         pinned or await solve(request),
@@ -76,7 +85,7 @@ async def _install(request: dict[str, Any]) -> None:
 
 
 async def _solve_each(request: dict[str, Any]) -> None:
-    """Writes, for each problem, its packages or the reason why it has none."""
+    """Solves each of the request's problems, and prints their packages or errors as a JSON list."""
     answers: list[dict[str, object]] = []
     for problem in request["problems"]:
         try:

@@ -1,4 +1,4 @@
-"""Where the user's conda or mamba settings say that conda-forge is.
+"""Finds where the user's conda or mamba settings say that conda-forge is.
 
 pixi's `[mirrors]` table needs no code here: rattler applies it.
 """
@@ -17,7 +17,7 @@ _MAX_BYTES = 1 << 20
 
 
 def conda_forge_location() -> str:
-    """The URL of a mirror, or else the channel's plain name."""
+    """Returns the URL of the user's mirror, or the channel's plain name if none is configured."""
     settings: dict[str, Any] = {}
     for file in _configuration_files():
         settings.update(_read(file))
@@ -36,7 +36,7 @@ def conda_forge_location() -> str:
 
 
 def _configuration_files() -> list[Path]:
-    """From the lowest priority to the highest, as conda reads them."""
+    """Returns the settings files that exist, in conda's order from lowest to highest priority."""
     variables, home = os.environ, os.path.expanduser("~")
     folders = [
         Path(variables.get("PROGRAMDATA", "/etc"), "conda"),

@@ -1,6 +1,7 @@
-"""A recipe's conda inputs and tools: solves them, and installs what the lock file pins.
+"""Solves a recipe's conda inputs and tools, and installs what the lock file pins.
 
-All the conda inputs of a platform are solved together, so that they agree on what they share.
+All the conda inputs of a platform are solved together, so that they agree on the versions of the
+dependencies that they share.
 """
 
 import json
@@ -23,15 +24,21 @@ _OLDEST_SYSTEM = {"glibc": "__glibc", "libsystem": "__osx", "ucrt": "__win"}
 
 
 def find_pin(request: InputRequest, lock: Lock) -> LockedEnvironment | None:
+    """Returns the lock's entry for all the conda inputs of the request's platform, if any."""
     return _find(lock, _specs_of(request), request.target)
 
 
 def make_pins(requests: Sequence[InputRequest]) -> Iterable[LockedEnvironment]:
+    """Solves the conda inputs of each platform in the requests, and returns the lock entries."""
     problems = dict.fromkeys((_specs_of(each), each.target) for each in requests)
     return _solve(requests[0].recipe, list(problems)) if requests else ()
 
 
 def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
+    """Installs the platform's locked packages, and returns the requested one as a prefix.
+
+    Raises `UnsupportedError` if the lock records that conda-forge cannot supply them.
+    """
     locked, platform = find_pin(request, lock), platforms.get(request.target)
     assert locked is not None
     if locked.missing:
@@ -49,7 +56,10 @@ def fetch_input(request: InputRequest, lock: Lock) -> FetchedInput:
 
 
 def tools(recipe: Recipe, target: str, lock: Lock) -> Path | None:
-    """Installs the programs that a platform's build runs on this machine."""
+    """Installs the target's `build.tools` for this machine, and returns the environment's folder.
+
+    It returns `None` if the recipe lists no tools.
+    """
     host, specs = platforms.host(), _normal(recipe.by_platform[target].build.tools)
     if not specs:
         return None
@@ -73,16 +83,21 @@ def tools(recipe: Recipe, target: str, lock: Lock) -> Path | None:
 
 
 def unpinned_tools(recipe: Recipe, lock: Lock) -> list[Specs]:
+    """Returns the recipe's lists of `build.tools` that have no pin for this machine's platform."""
     return [specs for specs in _tool_lists(recipe) if not _find(lock, specs, platforms.host().name)]
 
 
 def make_tool_pins(recipe: Recipe, lock: Lock) -> list[LockedEnvironment]:
-    """Tools are pinned for each kind of machine as it first builds the recipe."""
+    """Solves the unpinned `build.tools` for this machine, and returns the new lock entries.
+
+    Tools run on the build machine, so each kind of machine adds its pins when it first builds the
+    recipe.
+    """
     return _solve(recipe, [(each, platforms.host().name) for each in unpinned_tools(recipe, lock)])
 
 
 def tool_pins(recipe: Recipe, lock: Lock) -> list[LockedEnvironment]:
-    """Those of every kind of machine."""
+    """Returns the lock's entries for the recipe's `build.tools`, for all kinds of build machine."""
     return [each for each in lock.environment if each.conda in _tool_lists(recipe)]
 
 
@@ -91,6 +106,7 @@ def _tool_lists(recipe: Recipe) -> list[Specs]:
 
 
 def _specs_of(request: InputRequest) -> Specs:
+    """Returns the specs of all the conda inputs on the request's platform, and not only its own."""
     sources = request.recipe.by_platform[request.target].inputs.values()
     return _normal(each.conda for each in sources if each.conda)
 
@@ -104,7 +120,10 @@ def _find(lock: Lock, specs: Specs, target: str) -> LockedEnvironment | None:
 
 
 def _solve(recipe: Recipe, problems: Sequence[tuple[Specs, str]]) -> list[LockedEnvironment]:
-    """A platform with no answer is recorded too, so that it stops only that platform's build."""
+    """Returns a lock entry for each pair of specs and a platform's name.
+
+    A platform with no solution gets an entry with the reason, so that only its own build fails.
+    """
     targets = [(specs, platforms.get(name)) for specs, name in problems]
     possible = [(specs, platform) for specs, platform in targets if platform.conda_subdir]
     locked = [
@@ -130,5 +149,6 @@ def _solve(recipe: Recipe, problems: Sequence[tuple[Specs, str]]) -> list[Locked
 
 
 def _problem(specs: Specs, platform: Platform) -> dict[str, object]:
+    """Returns the solver's request for packages that run on the platform's oldest system."""
     system = {_OLDEST_SYSTEM[platform.libc]: platform.minimum}
     return {"specs": specs, "subdir": platform.conda_subdir, "system": system}

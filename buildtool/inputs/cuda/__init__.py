@@ -1,1 +1,1 @@
-"""NVIDIA's downloads."""
+"""Fetches what CUDA builds need: NVIDIA's headers and compiler, and their supporting files."""

@@ -1,4 +1,4 @@
-"""The headers that declare CUDA's built-in functions for clang. zig's clang comes without them."""
+"""Fetches the headers that declare CUDA's built-in functions for clang. zig's clang lacks them."""
 
 from pathlib import Path
 
@@ -20,7 +20,10 @@ _CODE = ("buildtool/inputs/cuda/clang_wrappers.py",)
 
 
 def folder() -> Path:
-    """Holds `__clang_cuda_*.h` and `cuda_wrappers`, which are the same for every machine."""
+    """Returns the cached folder with `__clang_cuda_*.h` and `cuda_wrappers`.
+
+    These headers are the same for every machine, so they always come from the linux-x64 package.
+    """
     packaged_for = platforms.get("linux-x64")
 
     def fill(entry: Path) -> None:

@@ -1,4 +1,4 @@
-"""`cudadevrt`, the static library through which a kernel launches another."""
+"""Fetches `cudadevrt`, the static library through which a kernel launches another."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ _CODE = ("buildtool/inputs/cuda/device_runtime.py",)
 
 
 def library(major: int | None, platform: Platform) -> Path | None:
-    """Returns `None` where there is no pinned copy."""
+    """Returns the library for a CUDA major and a platform, or `None` if no copy is pinned."""
     target = platform.system, platform.arch
     if major == 13 and target in _WHEELS:
         tag, sha256 = _WHEELS[target]

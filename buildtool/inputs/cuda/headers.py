@@ -1,4 +1,4 @@
-"""NVIDIA's pinned headers."""
+"""Fetches NVIDIA's headers from pinned wheels, if possible without downloading a whole wheel."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from stubgen.catalogue.model import Headers, Wheel
 
 NVIDIA_LICENSE = "LicenseRef-NVIDIA-Proprietary"
 CCCL_DIR = "cccl"
-"""Where Thrust, CUB and libcu++ are since CUDA 13."""
+"""The subfolder that holds Thrust, CUB and libcu++ since CUDA 13."""
 MAX_HEADER_BYTES = 256 << 20
 
 _KIND = "cuda-headers"
@@ -24,23 +24,24 @@ _HEADER = re.compile(r"nvidia/\w+/include/((?:[\w+-][\w.+-]*/)*[\w+-][\w.+-]*)",
 
 
 def read_headers(wheel: zipfile.ZipFile) -> dict[str, bytes]:
-    """By path under `include/`."""
+    """Returns the content of each header in one of NVIDIA's wheels, by path under `include/`."""
     members = sorted(wheel.infolist(), key=lambda member: member.header_offset)
     found = ((_HEADER.fullmatch(member.filename), member) for member in members)
     headers = {match[1]: member for match, member in found if match and match[1][-3:] != ".py"}
-    # A part of a wheel is read before any hash has vouched for it.
+    # The size is limited because a remote wheel's members are read before any hash is checked.
     if sum(member.file_size for member in headers.values()) > MAX_HEADER_BYTES:
         raise zipfile.BadZipFile("its headers are implausibly large")
     return {name: wheel.read(member) for name, member in headers.items()}
 
 
 def digest_headers(headers: Mapping[str, bytes]) -> str:
+    """Returns one SHA-256 over the headers' names and contents, which the catalogue pins."""
     listing = (f"{hashlib.sha256(headers[name]).hexdigest()}  {name}\n" for name in sorted(headers))
     return hashlib.sha256("".join(listing).encode()).hexdigest()
 
 
 def include_dirs(pinned: Headers) -> tuple[Path, ...]:
-    """The folder with one wheel's headers, and any folder in it that is searched as well."""
+    """Returns the cached folder with one wheel's headers, and its `cccl` folder if it has one."""
 
     def fill(folder: Path) -> None:
         with progress.task(f"fetching the headers of {pinned.wheel.filename}"):
@@ -53,21 +54,29 @@ def include_dirs(pinned: Headers) -> tuple[Path, ...]:
 
 
 def is_pinned(folder: Path) -> bool:
-    """Whether `include_dirs` returned it. A build with a toolkit reads that one's copy instead."""
+    """Returns whether `folder` is in the cache of pinned headers that `include_dirs` fills.
+
+    A build that has a CUDA toolkit reads the toolkit's copy of those headers instead.
+    """
     return folder.is_relative_to(cache.root() / _KIND)
 
 
 def pin_of(wheel: Wheel) -> pypi.Pin:
+    """Converts a wheel of the CUDA catalogue into a `Pin` that `pypi.fetch` can download."""
     return pypi.Pin(wheel.project, wheel.version, wheel.filename, wheel.sha256)
 
 
 def component(wheel: Wheel) -> Component:
+    """Returns the SBOM entry for one of NVIDIA's wheels."""
     purl = pin_of(wheel).purl
     return Component(wheel.project, wheel.version, "input", purl, wheel.sha256, NVIDIA_LICENSE)
 
 
 def _fetch(pinned: Headers) -> dict[str, bytes]:
-    """cuBLAS's headers are a thousandth of its wheel, so the whole is only the last resort."""
+    """Returns the headers, using HTTP range requests to read only that part of the wheel.
+
+    Downloading the whole wheel is the last resort: cuBLAS's headers are a thousandth of its size.
+    """
     wheel = pinned.wheel
     for file in index.release_files(wheel.project, wheel.version):
         if file.filename != wheel.filename or network.local_path(file.url):

@@ -16,7 +16,8 @@ from buildtool.inputs import conda
 
 VERSION = "13.4.0"
 
-# By architecture. The packages hold no program, so any machine can use any of them.
+# The package's hash for each target architecture. The packages hold no programs, so any build
+# machine can use any of them.
 _SHA256 = {
     "x86_64": "c322903ff3c6330ad9a9da72b2b86503595fc072a7d90405021491168c21701c",
     "aarch64": "f4c6df2f428657e056984a98ae4212277d79af3127f085254d8a2722d075cb39",
@@ -26,6 +27,7 @@ _NOTICE = "RUNTIME.LIBRARY.EXCEPTION"
 
 
 def library(platform: Platform) -> Dependency:
+    """Returns the flags and the static library with which a build uses conda-forge's libstdc++."""
     folder = _folder(platform)
     component = Component(
         "libstdc++",

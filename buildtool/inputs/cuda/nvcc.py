@@ -1,4 +1,4 @@
-"""The pinned nvcc."""
+"""Fetches the pinned nvcc, from NVIDIA's wheels or from conda-forge."""
 
 import json
 from pathlib import Path
@@ -11,11 +11,11 @@ from buildtool.inputs.cuda.headers import NVIDIA_LICENSE, pin_of
 from stubgen import catalogue
 from stubgen.catalogue.model import Toolkit, Wheel
 
-# These would make the result depend on the user's shell.
+# nvcc's environment. Inheriting these variables would make the result depend on the user's shell.
 ENVIRONMENT: dict[str, str | None] = {
     "NVCC_CCBIN": None,
     "NVCC_APPEND_FLAGS": None,
-    # The check goes by version, and zig's clang is newer than any that a pinned nvcc has met.
+    # nvcc checks the host compiler's version, and zig's clang is newer than any pinned nvcc knows.
     "NVCC_PREPEND_FLAGS": "-allow-unsupported-compiler",
 }
 
@@ -24,7 +24,7 @@ _PROGRAMS = ("nvcc", "cudafe++", "fatbinary", "nvlink", "ptxas", "bin2c", "__nvc
 
 
 def folder(major: int | None) -> Path:
-    """Holds `bin`, `include` and `nvvm`, for this machine."""
+    """Returns the cached folder with nvcc's `bin`, `include` and `nvvm`, for this machine."""
     toolkit, host = catalogue.toolkit(major), platforms.host()
     wheels = toolkit.nvcc_wheels.get(host.name, ())
     if not wheels and not toolkit.nvcc_conda:
@@ -47,7 +47,7 @@ def folder(major: int | None) -> Path:
 
 
 def components(major: int | None) -> tuple[Component, ...]:
-    """nvcc, and libdevice: the mathematical functions that it links into kernels."""
+    """Returns the SBOM entries for nvcc, and for libdevice, the math library of kernels."""
     version, notice = catalogue.toolkit(major).nvcc_version, folder(major) / _NOTICE
     return (
         Component("nvcc", version, "tool", license=NVIDIA_LICENSE),
@@ -56,7 +56,7 @@ def components(major: int | None) -> tuple[Component, ...]:
 
 
 def _from_wheels(wheels: tuple[Wheel, ...], work: Path) -> tuple[Path, Path]:
-    """The folder that holds `bin`, and the licence."""
+    """Merges the wheels into one tree. Returns the folder with `bin`, and the licence file."""
     for wheel in wheels:
         (work / wheel.project).mkdir()
         unpack.unpack(pypi.fetch(pin_of(wheel)), wheel.filename, work / wheel.project, ())
@@ -65,6 +65,7 @@ def _from_wheels(wheels: tuple[Wheel, ...], work: Path) -> tuple[Path, Path]:
 
 
 def _from_conda(toolkit: Toolkit, prefix: Path) -> tuple[Path, Path]:
+    """Installs conda's packages. Returns the folder with `bin`, and the licence file."""
     conda.create(prefix, [f"{name}=={toolkit.nvcc_version}" for name in toolkit.nvcc_conda])
     record = json.loads(next(prefix.glob(f"conda-meta/{toolkit.nvcc_conda[-1]}-*")).read_bytes())
     notice = Path(record["extracted_package_dir"], "info/licenses/LICENSE")

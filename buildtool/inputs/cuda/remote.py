@@ -17,7 +17,7 @@ class NoRangesError(OSError):
 
 
 def open_remote(url: str) -> io.BufferedReader:
-    """A seekable file for `zipfile`, served by HTTP range requests."""
+    """Opens a URL as a seekable file for `zipfile`. Reads are served by HTTP range requests."""
     return io.BufferedReader(_RangeReader(url))
 
 
@@ -50,14 +50,14 @@ class _RangeReader(io.RawIOBase):
         return len(data)
 
     def _load_block(self) -> None:
-        """Blocks double for as long as the reading goes straight on."""
+        """Fetches the block at the current position. Blocks double while reads are sequential."""
         goes_on = self._position == self._block_start + len(self._block)
         count = max(_FIRST_BLOCK_BYTES, 2 * len(self._block) if goes_on else 0)
         count = min(count, _LARGEST_BLOCK_BYTES, self._size - self._position)
         self._block_start, self._block = self._position, self._request(self._position, count)[0]
 
     def _request(self, start: int, count: int) -> tuple[bytes, int]:
-        """The bytes, and the size of the whole file."""
+        """Returns `count` bytes from `start`, and the size of the whole file."""
         span = f"{start}-{start + count - 1}"
         headers = {"Range": f"bytes={span}", "Accept-Encoding": "identity"}
 

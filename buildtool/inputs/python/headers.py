@@ -1,4 +1,4 @@
-"""CPython's headers and the list of its symbols, for any platform, from pinned conda packages."""
+"""Supplies CPython's headers and list of symbols for any platform, from pinned conda packages."""
 
 import re
 import sys
@@ -19,6 +19,7 @@ from buildtool.inputs.conda import installed
 from buildtool.toolchain.zig import install
 
 PYTHON_API = re.compile(r"_?Py[A-Z_]|_?PY_")
+"""Matches the start of the name of a symbol in Python's C API."""
 
 _SYMBOLS, _LICENSE = "symbols.txt", "LICENSE.txt"
 _ONLY_ON_X86 = ("HAVE_GCC_ASM_FOR_X64", "HAVE_GCC_ASM_FOR_X87")
@@ -30,30 +31,37 @@ _NOT_IN_MUSL = (
 
 @dataclass(frozen=True)
 class PythonHeaders:
+    """Holds the files of one CPython that an extension module is compiled and linked against."""
+
     root: Path
-    """Has `include`, and for Windows `libs`, as an installation of Python does."""
+    """The folder with `include`, and on Windows `libs`, as in an installation of Python."""
     import_library: Path | None
     component: Component
 
     @property
     def symbols(self) -> frozenset[str]:
-        """What this version's interpreter exports."""
+        """Returns the C API symbols that this version's interpreter exports."""
         return frozenset((self.root / _SYMBOLS).read_text("ascii").split())
 
 
 def conda_specs(abi: PythonAbi) -> list[str]:
-    """Names the pinned environment that has this interpreter."""
+    """Returns the specs of the conda environment that has this interpreter, as they are pinned."""
     if abi.is_free_threaded:
         return [f"python 3.{abi.minor}.* *_cp3{abi.minor}t", "pip"]
     return [f"python=3.{abi.minor}", "pip"]
 
 
 def dll_name(abi: PythonAbi) -> str:
+    """Returns the name of the DLL that an extension module for this ABI imports on Windows."""
     return "python3.dll" if abi.is_stable else f"python{abi.version.replace('.', '')}.dll"
 
 
 def headers_for(abi: PythonAbi, platform: Platform) -> PythonHeaders:
-    """A version that buildtool has no pin for can be built for if it is the running one."""
+    """Returns the cached headers, symbols and import library of a CPython for a platform.
+
+    If buildtool has no pin for the version, it takes the files of the running interpreter, provided
+    that the version and the platform are its own. Otherwise it raises `UnsupportedError`.
+    """
     donor, pin = _pinned_package(abi, platform)
     if pin is None and (platform != platforms.host() or abi != python_abi.running()):
         raise UnsupportedError(
@@ -86,7 +94,11 @@ def headers_for(abi: PythonAbi, platform: Platform) -> PythonHeaders:
 
 
 def _pinned_package(abi: PythonAbi, platform: Platform) -> tuple[Platform, str | None]:
-    """The platform's own package, or else that of its nearest relative."""
+    """Returns the platform whose Python package to use, and that package's pin, or `None`.
+
+    Any platform of the same system can supply it. One with the same architecture is preferred, and
+    then an x86-64 one.
+    """
     relatives = (p for p in platforms.all_platforms().values() if p.system == platform.system)
     for each in sorted(relatives, key=lambda p: (p.arch != platform.arch, p.arch != "x86_64")):
         for pin in pins.conda_packages(conda_specs(abi), each.conda_subdir):
@@ -102,7 +114,10 @@ def _own_binaries() -> tuple[Path, ...]:
 
 
 def _adapt(config: Path, abi: PythonAbi, donor: Platform, platform: Platform) -> None:
-    """All the platforms of one system agree on the sizes that pyconfig.h states."""
+    """Edits the `pyconfig.h` from the package for `donor`, so that it is true of `platform`.
+
+    Type sizes need no change, because all the platforms of one system agree on them.
+    """
     untrue = [
         *(_ONLY_ON_X86 if platform.arch != donor.arch else ()),
         *(_NOT_IN_MUSL if platform.libc != donor.libc else ()),
@@ -115,6 +130,7 @@ def _adapt(config: Path, abi: PythonAbi, donor: Platform, platform: Platform) ->
 
 
 def _list_symbols(binaries: Iterable[Path], abi: PythonAbi, platform: Platform, to: Path) -> None:
+    """Writes the list of Python's exported symbols into `to`, and for Windows an import library."""
     paths = {path.resolve() for path in binaries if path.is_file() and format_of(path)}
     if platform.system == "win":
         # The stable ABI's DLL only forwards, so it does not say which of its symbols are data.

@@ -27,14 +27,15 @@ from buildtool.inputs.lock_file import Lock, LockedRequirement
 from buildtool.recipe import extensions
 from buildtool.recipe.model import Recipe
 
-# The members of each package that a build needs. None means all.
+# The members of each package's wheel that a build needs. An empty tuple means all.
 _MEMBERS: Mapping[str, tuple[str, ...]] = {
     "cython": (),
     "nanobind": (),
     "pybind11": (),
     "numpy": ("numpy/*core/include/*", "numpy/*.pxd", "*.dist-info/*"),
 }
-# NumPy's headers state sizes, so each platform has its own. These have the same as any Linux.
+# NumPy's headers state the sizes of types, so each platform needs its own wheel. A platform without
+# one uses the stand-in for its system, which has the same sizes.
 _STAND_INS = {"linux": "linux-aarch64", "win": "win-x64", "macos": "macos-x64"}
 # NumPy 2 builds modules for NumPy 1 too, which ended the need for this package.
 _REPLACED = {"oldest-supported-numpy": "numpy"}
@@ -42,13 +43,17 @@ _REPLACED = {"oldest-supported-numpy": "numpy"}
 
 @dataclass(frozen=True)
 class BuildRequirement:
+    """Describes a fetched package that helps to compile an extension, such as pybind11."""
+
     folder: Path
-    """Its unpacked wheel."""
+    """The folder with its unpacked wheel."""
     component: Component
 
 
 @dataclass(frozen=True)
 class _Wanted:
+    """A requirement to pin for one Python, and for one platform if its headers depend on that."""
+
     requirement: str
     python: str
     platform: str | None
@@ -59,7 +64,10 @@ class _Wanted:
 
 
 def make_pins(recipe: Recipe, lock: Lock, also: PythonAbi | None = None) -> list[LockedRequirement]:
-    """Pins what the lock lacks. `also` is a Python of this machine that the recipe may not list."""
+    """Returns new entries for the build requirements that the lock lacks.
+
+    `also` is a further Python to pin for on this machine's platform, which the recipe may not list.
+    """
     files_of = functools.cache(index.project_files)
     made: dict[LockedRequirement, list[str]] = {}
     for wanted in _wanted_by_all(recipe, also):
@@ -72,16 +80,17 @@ def make_pins(recipe: Recipe, lock: Lock, also: PythonAbi | None = None) -> list
 
 
 def pins_used(recipe: Recipe, lock: Lock) -> list[LockedRequirement | None]:
-    """Has `None` for each requirement that the lock lacks."""
+    """Returns the lock's entry for each requirement of every build, with `None` if it has none."""
     return [_find(wanted, lock) for wanted in _wanted_by_all(recipe, None)]
 
 
 def pins_for(recipe: Recipe, target: str, abi: PythonAbi, lock: Lock) -> list[LockedRequirement]:
+    """Returns the lock's entries for the build requirements of one platform and Python."""
     return list(filter(None, (_find(each, lock) for each in _wanted(recipe, target, abi))))
 
 
 def fetch(entries: Sequence[LockedRequirement]) -> dict[str, BuildRequirement]:
-    """Returns them by their normalized names."""
+    """Downloads and unpacks the locked wheels, and returns them by normalized package name."""
     found: dict[str, BuildRequirement] = {}
     for entry in entries:
         name, version, _, _ = parse_wheel_filename(entry.filename)
@@ -105,6 +114,10 @@ def _wanted_by_all(recipe: Recipe, also: PythonAbi | None) -> list[_Wanted]:
 
 
 def _wanted(recipe: Recipe, target: str, abi: PythonAbi) -> Iterator[_Wanted]:
+    """Yields the requirements of one build, with all the limits on each package combined.
+
+    It skips the packages that are not in `_MEMBERS`, and those whose markers do not apply.
+    """
     platform, limits = platforms.get(target), dict[str, SpecifierSet]()
     markers = markers_of(platform, f"3.{abi.minor}.99")
     for text in recipe.by_platform[target].build.requires or ():
@@ -132,7 +145,7 @@ def _wanted(recipe: Recipe, target: str, abi: PythonAbi) -> Iterator[_Wanted]:
 
 
 def markers_of(platform: Platform, python_version: str) -> dict[str, str]:
-    """The values that requirements' markers have for a CPython on the platform."""
+    """Returns the values of environment markers for a CPython, such as "3.12.0", on a platform."""
     return {
         "os_name": "nt" if platform.system == "win" else "posix",
         "platform_system": platform.names.cmake_system,
@@ -144,13 +157,14 @@ def markers_of(platform: Platform, python_version: str) -> dict[str, str]:
 
 
 def _choose(wanted: _Wanted, files: Sequence[index.IndexFile]) -> index.IndexFile:
+    """Returns a wheel of the newest release that meets the requirement and is not yanked."""
     specifier = Requirement(wanted.requirement).specifier
     releases: dict[Version, dict[str, index.IndexFile]] = {}
     for file in files:
         with suppress(InvalidWheelFilename, InvalidSpecifier):
             _, version, _, tags = parse_wheel_filename(file.filename)
             fits = f"{wanted.python}.99" in SpecifierSet(file.requires_python or "")
-            # An index need not state requires-python, and NumPy's tags tell as much.
+            # An index need not state requires-python, but NumPy's wheel tags give the same limit.
             abi = python_abi.of_wheel(file.filename)
             fits &= not abi or abi.minor <= int(wanted.python.partition(".")[2])
             is_pure = any(tag.platform == "any" for tag in tags)
