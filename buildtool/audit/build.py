@@ -23,7 +23,11 @@ from buildtool.toolchain.model import Toolchain
 
 
 def audit_build(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Compiled) -> Audited:
-    """Raises `AuditError` with every finding."""
+    """Bundles the libraries that the compiled binaries need, and runs every check on the result.
+
+    Each CUDA major's binaries are handled as a group of their own. Notes become warnings, and any
+    other findings are raised together as one `AuditError`.
+    """
     search = _search(plan, toolchain, inputs, compiled)
     majors = dict.fromkeys(artifact.cuda for artifact in compiled.artifacts)
     with progress.task("auditing"):
@@ -51,6 +55,7 @@ def audit_build(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Comp
 
 
 def _search(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Compiled) -> Search:
+    """Collects the places in which to look for libraries to bundle."""
     prefixes = inputs.prefixes
     folders = (
         *inputs.paths(plan.settings.audit.search_dirs),
@@ -64,6 +69,7 @@ def _search(plan: Plan, toolchain: Toolchain, inputs: Inputs, compiled: Compiled
 
 
 def _from_wheels(search: Search, members: Sequence[Member]) -> dict[str, Prefix]:
+    """Maps each library that a member needs from another wheel to that wheel's prefix."""
     platform = search.plan.platform
     needed = {name_key(file_name(n), platform) for each in members for n in each.binary.needed}
     return {
@@ -75,6 +81,7 @@ def _from_wheels(search: Search, members: Sequence[Member]) -> dict[str, Prefix]
 
 
 def _subject(search: Search, group: Audited) -> Subject:
+    """Describes one CUDA major's binaries and bundled libraries as they will be installed."""
     plan, cuda = search.plan, group.artifacts[0].cuda
 
     # Messages leave out the folders that all the binaries are in.
@@ -115,6 +122,7 @@ def _subject(search: Search, group: Audited) -> Subject:
 
 
 def _check_size(plan: Plan, subjects: list[Subject]) -> Iterator[Finding]:
+    """Reports binaries that together exceed the recipe's `size-budget-mib`."""
     budget = plan.settings.build.size_budget_mib
     sizes = {m.name: m.binary.path.stat().st_size / (1 << 20) for s in subjects for m in s.members}
     if budget is not None and sum(sizes.values()) > budget:

@@ -17,7 +17,12 @@ from buildtool.binary.read import read_binary
 def inspect_library(
     path: Path, platform: Platform | None = None, *, external: Sequence[str] = ()
 ) -> Report:
-    """Holds it to `platform`, or to the one that it is built for, as if it were in a wheel."""
+    """Audits a library or a program as if it were in a wheel, and returns the report.
+
+    The libraries that it finds through relative run paths, or on Windows beside itself, are audited
+    too. `platform` defaults to the one that the file is built for. `external` has globs for the
+    libraries and symbols that the user's machine provides.
+    """
     binary = read_binary(path, platform.arch if platform else None)
     if binary.kind == "other":
         raise BinaryError(
@@ -43,7 +48,10 @@ def inspect_library(
 
 
 def find_file(path: Path, platform: Platform) -> Path | None:
-    """The binary that the platform's loader would open by this name."""
+    """Returns the binary that the platform's loader would open for `path`, or `None`.
+
+    For Windows, the file's name may differ in letter case.
+    """
     try:
         spellings = [path] if path.is_file() else sorted(path.parent.iterdir())
     except (OSError, ValueError):

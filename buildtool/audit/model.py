@@ -1,4 +1,4 @@
-"""What the audit stage hands on."""
+"""The result of the audit stage."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,16 +11,20 @@ from buildtool.inputs.prefix import Prefix
 
 @dataclass(frozen=True)
 class Bundled:
+    """Describes a library that is copied into the wheel because the build needs it."""
+
     path: Path
-    """Under its unique name. It goes into the same folder as the libraries that need it."""
+    """The file, already under its name in the wheel. It goes into the folder of the binaries."""
     cuda: int | None = None
 
 
 @dataclass(frozen=True)
 class Audited:
+    """Holds the binaries that go into the wheel: the build's own, and the bundled libraries."""
+
     artifacts: tuple[Artifact, ...]
-    """Patched copies, where they refer to a bundled library."""
+    """The build's own binaries. One that refers to a bundled library is a patched copy."""
     bundled: tuple[Bundled, ...] = ()
     components: tuple[Component, ...] = ()
     from_wheels: Mapping[str, Prefix] = field(default_factory=dict)
-    """For each needed file that another wheel supplies, that input."""
+    """Maps each needed file that another wheel supplies to the prefix of that input."""

@@ -1,4 +1,4 @@
-"""Which of Python's symbols the binaries of a wheel may use."""
+"""Works out which of Python's symbols the binaries of a wheel may use."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,18 @@ from buildtool.inputs.python.headers import headers_for
 
 @dataclass(frozen=True)
 class PythonApi:
+    """Holds a Python ABI, and the symbols that an extension module built for it may import."""
+
     abi: PythonAbi
     symbols: frozenset[str]
 
 
 def api_of(abi: PythonAbi | None, platform: Platform) -> PythonApi | None:
-    """A symbol of the stable ABI has to be in the oldest interpreter too, on this platform."""
+    """Returns the symbols that an ABI offers on a platform, or `None` if `abi` is `None`.
+
+    For the stable ABI, a symbol must be stable in the oldest supported version, and that version's
+    interpreter must also export it on this platform.
+    """
     if abi is None:
         return None
     symbols = headers_for(abi, platform).symbols
@@ -26,6 +32,6 @@ def api_of(abi: PythonAbi | None, platform: Platform) -> PythonApi | None:
 
 
 def stable_since() -> dict[str, int]:
-    """The minor version with which each symbol entered the stable ABI."""
+    """Maps each symbol of the stable ABI to the minor version of Python that added it there."""
     functions = {symbol.name: each.added.minor for symbol, each in abi3info.FUNCTIONS.items()}
     return functions | {symbol.name: each.added.minor for symbol, each in abi3info.DATAS.items()}

@@ -1,4 +1,4 @@
-"""What an audit found."""
+"""The findings of an audit, and the report that collects them."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,17 @@ _FINDINGS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Finding:
+    """Describes one problem that a check found in a file, and how to fix it."""
+
     check: str
     file: str
     problem: str
-    """Continues a sentence that starts with `file`."""
+    """The rest of a sentence that starts with `file`, such as "needs libfoo.so"."""
     fix: str
     symbols: tuple[str, ...] = ()
-    """All that it concerns, where `problem` names only the first few."""
+    """Every symbol concerned, since `problem` may name only the first few."""
     is_note: bool = False
-    """Worth knowing, but no reason to fail."""
+    """Whether it is only a note, which is shown but does not fail the audit."""
 
     def __str__(self) -> str:
         return f"[{self.check}] {self.file} {self.problem}\n  Fix: {self.fix}"
@@ -25,16 +27,19 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
+    """Holds the outcome of an audit, which has passed if `findings` is empty."""
+
     platforms: tuple[str, ...]
-    """What it was held to: none for a pure Python wheel, two for a universal one."""
+    """The platforms checked against: none for a pure Python wheel, two for a universal one."""
     binaries: tuple[str, ...]
     findings: tuple[Finding, ...]
     notes: tuple[Finding, ...]
     resolved_symbols: int
     trusted_symbols: int
-    """Imports left to a library whose exports are not known here."""
+    """The number of imports taken on trust, because their library's exports are not known."""
 
     def raise_for_findings(self, subject: str) -> None:
+        """Raises `AuditError` if there are findings. `subject` names what was audited."""
         if not self.findings:
             return
         count = len(self.findings)
@@ -46,4 +51,5 @@ class Report:
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns a count with its noun, such as "1 symbol" or "2,000 symbols"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,4 +1,4 @@
-"""What the checks look at: a set of binaries as they will be installed, and how they link up."""
+"""Models what the checks examine: binaries as they will be installed, and what each one loads."""
 
 import fnmatch
 import functools
@@ -21,18 +21,22 @@ ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\}|@loader_path|@executable_path)(?=/|
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    """Describes one of the binaries being audited."""
+
     name: str
     """Its path once installed, relative to the same folder as the other members'."""
     binary: BinaryFile
     allowed_exports: tuple[str, ...] = ()
-    """Globs. Empty means no limit."""
+    """Globs for the symbols that it may export. If there are none, it may export anything."""
     is_compiled_here: bool = False
 
     @functools.cached_property
     def export_names(self) -> frozenset[str]:
+        """Returns the names of its exported symbols, without their versions."""
         return frozenset(export.name for export in self.binary.exports)
 
     def defines(self, symbol: Import) -> bool:
+        """Returns whether it exports the symbol, by ordinal or by name and version."""
         if not symbol.name:
             return symbol.ordinal in self._ordinals
         if symbol.name not in self.export_names:
@@ -51,56 +55,66 @@ class Member:
 
 @dataclass(frozen=True)
 class NeededLibrary:
-    """What answers to one entry of a binary's `needed`. Nothing does if `is_missing`."""
+    """Records what one entry of a binary's `needed` list resolves to, if anything."""
 
     name: str
     member: Member | None = None
     system: SystemLibrary | None = None
     is_external: bool = False
-    """Whether it is left to the user's machine."""
+    """Whether the user's machine, Python or another wheel is expected to provide it."""
     is_on_path: bool = True
     """False for a member that the loader finds only if something else has loaded it."""
     in_other_wheel: Member | None = None
 
     @property
     def is_missing(self) -> bool:
+        """Returns whether nothing provides the library."""
         return not (self.member or self.system or self.is_external)
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
+    """Holds the binaries to audit for one platform, and what the checks must know about them."""
+
     platform: Platform
-    """Its `minimum` and `wheel_tags` are those to be checked."""
+    """The platform, whose `minimum` and `wheel_tags` are the promises to check."""
     members: tuple[Member, ...]
     external: tuple[str, ...] = ()
     """Globs for the libraries and symbols that the user's machine provides."""
     is_ours: bool = False
-    """Whether buildtool's loader opens it. Anyone else's Python code may prepare the way."""
+    """Whether buildtool's loader opens it. Another package's code may set things up first."""
     is_foreign_wheel: bool = False
     """Whether it is a wheel that another tool made, and not a build or a loose library."""
     build_folders: tuple[Path, ...] = ()
     search_dirs: tuple[Path, ...] = ()
     """Where the build looked for libraries to bundle."""
     from_wheels: Mapping[str, Member] = field(default_factory=dict)
-    """By `name_key`, the libraries that the loader takes from other wheels."""
+    """The libraries that the loader takes from other wheels, by `name_key`."""
     python: PythonApi | None = None
-    """For a wheel of ours with extension modules, what its tag promises."""
+    """The Python API that the tag promises, for a wheel of buildtool's with extension modules."""
 
     @functools.cached_property
     def native(self) -> tuple[Member, ...]:
-        """The members that are built for the platform. Only one check looks at the others."""
+        """Returns the members that fit the platform. Only `architecture` checks the others."""
         return tuple(member for member in self.members if fits(member.binary, self.platform))
 
     @functools.cached_property
     def libraries(self) -> tuple[Member, ...]:
+        """Returns the native members that are shared libraries, including extension modules."""
         return tuple(member for member in self.native if member.binary.kind == "library")
 
     @functools.cached_property
     def programs(self) -> tuple[Member, ...]:
+        """Returns the native members that are executables."""
         return tuple(member for member in self.native if member.binary.kind == "executable")
 
     @functools.cached_property
     def dependencies(self) -> Mapping[Member, tuple[NeededLibrary, ...]]:
+        """Maps each native member to what its needed libraries resolve to.
+
+        A member can inherit run paths from those that load it, so it is resolved again whenever it
+        gains one.
+        """
         inherited: dict[Member, set[str]] = {member: set() for member in self.native}
         found = {}
         pending = list(self.native)
@@ -117,7 +131,7 @@ class Subject:
         return found
 
     def closure(self, member: Member) -> list[Member]:
-        """The member, and every other that loading it brings in."""
+        """Returns the member, and every other member that loading it brings in."""
         reached = {member: None}
         pending = [member]
         while pending:
@@ -128,11 +142,14 @@ class Subject:
         return list(reached)
 
     def may_only_serve_programs(self, library: Member) -> bool:
-        """Whether one of the programs needs a ready-made library, which Python may never open."""
+        """Returns whether a program needs this library, and it was not compiled in this build.
+
+        Python may never open such a library, so some of its findings are only notes.
+        """
         return not library.is_compiled_here and library in self._needed_by_programs
 
     def beside(self, member: Member, name: str) -> Member | None:
-        """The member of that file name in the same folder."""
+        """Returns the member called `name` in the same folder as `member`, if there is one."""
         return self._by_path.get(name_key(_beside(member, f"$ORIGIN/{name}"), self.platform))
 
     @functools.cached_property
@@ -152,6 +169,7 @@ class Subject:
         }
 
     def _find(self, needer: Member, name: str, folders: list[str]) -> NeededLibrary:
+        """Resolves one library that `needer` asks for, given the run paths in `folders`."""
         for place in places(needer, name, folders):
             if member := self._by_path.get(name_key(place, self.platform)):
                 return NeededLibrary(name, member)
@@ -168,31 +186,33 @@ class Subject:
 
 
 def fits(binary: BinaryFile, platform: Platform) -> bool:
+    """Returns whether the binary has the platform's file format and architecture."""
     return (binary.format, binary.arch) == (platform.binary_format, platform.arch)
 
 
 def file_name(name: str) -> str:
+    """Returns the last part of a path that may use either kind of slash."""
     return re.split(r"[/\\]", name)[-1]
 
 
 def name_key(name: str, platform: Platform) -> str:
-    """Equal for names that the platform's loader takes to be the same."""
+    """Returns a key that is equal for names that the platform's loader treats as the same."""
     return name.lower() if platform.binary_format == "pe" else name
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
-    """Whether a needed library's name, or its last part, matches in either letter case."""
+    """Returns whether a glob matches a needed library's name or its last part, ignoring case."""
     spellings = (name.lower(), file_name(name).lower())
     return any(fnmatch.fnmatchcase(text, glob.lower()) for glob in globs for text in spellings)
 
 
 def run_folders(member: Member) -> list[str]:
-    """Those of its run paths that move with it."""
+    """Returns the folders that the member's relative run paths, such as `$ORIGIN/..`, lead to."""
     return [_beside(member, path) for path in member.binary.run_paths if _moves_with(member, path)]
 
 
 def places(needer: Member, name: str, folders: Iterable[str]) -> Iterator[str]:
-    """Where the loader looks for a needed library, apart from the system's folders."""
+    """Yields the paths where the loader looks for a needed library, except system folders."""
     if needer.binary.format == "pe":
         yield _beside(needer, f"$ORIGIN/{name}")
     elif _moves_with(needer, name):
@@ -203,11 +223,13 @@ def places(needer: Member, name: str, folders: Iterable[str]) -> Iterator[str]:
 
 
 def _moves_with(member: Member, path: str) -> bool:
+    """Returns whether `path` is relative to the member's own location."""
     if path.startswith("@executable_path") and member.binary.kind != "executable":
-        return False  # A library's program is Python, which is somewhere else.
+        return False  # For a library, the executable is Python, which is somewhere else.
     return ORIGIN.match(path) is not None
 
 
 def _beside(member: Member, path: str) -> str:
+    """Expands a path that starts with `$ORIGIN` or the like, using the member's folder."""
     folder = posixpath.dirname(member.name) or "."
     return posixpath.normpath(folder + ORIGIN.sub("", path, count=1))

@@ -12,8 +12,9 @@ from buildtool.binary.model import Import
 from buildtool.inputs.python.headers import PYTHON_API
 
 Answer = Literal["resolved", "trusted", "missing"]
+"""A lookup's outcome. "trusted" means that the symbol is assumed to exist, but not proved to."""
 
-# Loaded in any process that Python runs in, whether or not a library asks for them.
+# These libraries are loaded in every Python process, whether or not a binary asks for them.
 _ALWAYS_LOADED = {
     "glibc": glibc.IN_EVERY_PYTHON,
     "musl": ("libc.so",),
@@ -24,6 +25,8 @@ _ALWAYS_LOADED = {
 
 @dataclass
 class Resolution:
+    """Counts the imports that were resolved or trusted, and lists each member's missing ones."""
+
     resolved: int = 0
     trusted: int = 0
     missing: dict[Member, list[Import]] = field(default_factory=dict)
@@ -56,19 +59,24 @@ def _resolve(subject: Subject) -> Resolution:
 
 
 def _is_left_to_process(subject: Subject, symbol: Import) -> bool:
+    """Returns whether the process that loads the binary is expected to provide the symbol."""
     if PYTHON_API.match(symbol.name) and not subject.is_ours:
         return True
     return any(fnmatch.fnmatchcase(symbol.name, glob) for glob in subject.external)
 
 
 def resolution(subject: Subject) -> Resolution:
-    """Worked out once for all the checks that need it."""
+    """Looks up all of the subject's imports that are not weak.
+
+    The result is cached, because several checks need it.
+    """
     if subject not in _resolutions:
         _resolutions[subject] = _resolve(subject)
     return _resolutions[subject]
 
 
 def label(symbol: Import) -> str:
+    """Returns how messages show a symbol: `name`, `name@VERSION` or `#ordinal`."""
     name = symbol.name or f"#{symbol.ordinal}"
     return f"{name}@{symbol.version}" if symbol.version else name
 
@@ -79,7 +87,10 @@ class _Resolver:
         self._closures = [subject.closure(member) for member in subject.native]
 
     def scope(self, member: Member) -> list[NeededLibrary]:
-        """All that is loaded along with it. A library may use the symbols of one that needs it."""
+        """Returns every library that is loaded along with the member.
+
+        That includes the members that need it, because a library may use their symbols.
+        """
         subject = self._subject
         loaded = dict.fromkeys(m for group in self._closures if member in group for m in group)
         others = {d.name: d for m in loaded for d in subject.dependencies[m] if not d.member}
@@ -92,6 +103,7 @@ class _Resolver:
     def look_up(
         self, symbol: Import, bound: NeededLibrary | None, scope: list[NeededLibrary]
     ) -> Answer:
+        """Looks a symbol up in the library that it is bound to, or in `scope` if there is none."""
         if bound is None:
             return _best(self._ask(dependency, symbol, is_bound=False) for dependency in scope)
         answer = self._ask(bound, symbol, is_bound=True)
@@ -115,6 +127,7 @@ class _Resolver:
         return "trusted" if might_have or not symbol.name else "missing"
 
     def _ask_member(self, member: Member, symbol: Import, asked: set[Member]) -> Answer:
+        """Looks a symbol up in a member, and in the libraries that the member re-exports."""
         if member.defines(symbol):
             return "resolved"
         if not member.binary.reexported or member in asked:

@@ -1,4 +1,4 @@
-"""Platform tags, read as promises: a platform, and the oldest version of it."""
+"""Converts between platform tags and what they promise: a platform, and its oldest version."""
 
 import re
 from collections.abc import Iterable
@@ -17,13 +17,13 @@ _MUSL_LIBC = re.compile(r"libc\.so|(libc\.|ld-)musl-\w+\.so\.1")
 
 
 def with_version(platform: Platform, wanted: Version) -> str:
-    """The platform's tag for another oldest version."""
+    """Returns the platform's tag with `wanted` as the oldest version of the system."""
     family, _, arch = split(platform.wheel_tags[0])
     return f"{family}_{wanted[0]}_{wanted[1]}_{arch}"
 
 
 def promised_by(tags: Iterable[str]) -> list[Platform]:
-    """Each platform that the tags name, with the oldest version that they name as its minimum."""
+    """Returns the known platforms that the tags name, each with the oldest version as `minimum`."""
     found: dict[str, Platform] = {}
     for tag in sorted(tags, key=lambda tag: (version(split(tag)[1] or "0"), tag)):
         family, minimum, arch = split(tag)
@@ -39,11 +39,12 @@ def promised_by(tags: Iterable[str]) -> list[Platform]:
 
 
 def is_musl_libc(name: str) -> bool:
+    """Returns whether a needed library's name is one of those that musl's C library goes by."""
     return _MUSL_LIBC.fullmatch(name) is not None
 
 
 def platform_of(binary: BinaryFile) -> Platform:
-    """The platform that a library seems to be meant for."""
+    """Returns the platform that a binary's format, architecture and C library suggest."""
     is_musl = any(map(is_musl_libc, binary.needed))
     for platform in platforms.all_platforms().values():
         traits = (platform.binary_format, platform.arch, platform.libc == "musl")
@@ -53,6 +54,7 @@ def platform_of(binary: BinaryFile) -> Platform:
 
 
 def no_platform_error(fact: str) -> UnsupportedError:
+    """Returns the error for a file that fits no known platform. `fact` begins the message."""
     return UnsupportedError(
         f"{fact}, which no platform file describes",
         hint=f"`buildtool platforms` lists those known; add one in {platforms.PATH_VARIABLE}.",

@@ -14,7 +14,11 @@ _ENCRYPTED = 1
 
 
 def blocks(archive: Path, member: zipfile.ZipInfo, size: int) -> Generator[bytes, None, None]:
-    """The member's content, in blocks of at most `size` bytes. Raises `zipfile.BadZipFile`."""
+    """Yields a member's content, in blocks of at most `size` bytes.
+
+    Raises `zipfile.BadZipFile` if the member is damaged, encrypted or unusually compressed. Its
+    checksum is verified only once the last block has been read.
+    """
     name = member.filename
     is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     if not is_plain or member.flag_bits & _ENCRYPTED:
@@ -41,6 +45,7 @@ def blocks(archive: Path, member: zipfile.ZipInfo, size: int) -> Generator[bytes
 def _stored_blocks(
     archive: Path, member: zipfile.ZipInfo, size: int
 ) -> Generator[bytes, None, None]:
+    """Yields a member's bytes as the archive stores them, without decompressing them."""
     with archive.open("rb") as file:
         file.seek(max(member.header_offset, 0))
         signature, *skipped = _LOCAL_HEADER.unpack(

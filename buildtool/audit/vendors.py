@@ -1,4 +1,7 @@
-"""Libraries whose licences don't allow bundling without a deliberate choice."""
+"""Recognizes NVIDIA's, Microsoft's and Python's libraries by their file names.
+
+The licences of the first two don't allow bundling without a deliberate choice.
+"""
 
 import re
 
@@ -20,11 +23,12 @@ _PYTHON = re.compile(r"python3\d*t?\.dll|libpypy[\d.]*-c\.dll", re.IGNORECASE)
 
 
 def is_nvidia_driver(name: str) -> bool:
+    """Returns whether the library is installed with NVIDIA's GPU driver."""
     return _NVIDIA_DRIVER.fullmatch(name) is not None
 
 
 def nvidia_stub(name: str) -> str | None:
-    """What the stub for one of NVIDIA's libraries would be called. `None` for anyone else's."""
+    """Returns the name that a stub for this library would have, or `None` unless it is NVIDIA's."""
     if is_nvidia_driver(name):
         return "nvml" if "ml." in name.lower() else "cuda"
     found = _NVIDIA_TOOLKIT.fullmatch(name)
@@ -32,16 +36,20 @@ def nvidia_stub(name: str) -> str | None:
 
 
 def is_microsoft(name: str) -> bool:
+    """Returns whether the DLL is one of Microsoft's Visual C++ runtime libraries."""
     return _MICROSOFT.fullmatch(name) is not None
 
 
 def is_restricted(name: str) -> bool:
+    """Returns whether the library is NVIDIA's or Microsoft's, and so is not bundled by default."""
     return is_microsoft(name) or nvidia_stub(name) is not None
 
 
 def comes_with_python(name: str) -> bool:
+    """Returns whether the DLL is a Visual C++ runtime that every CPython for Windows installs."""
     return _WITH_PYTHON.fullmatch(name) is not None
 
 
 def is_python(name: str) -> bool:
+    """Returns whether the DLL is the interpreter's own, of CPython or of PyPy."""
     return _PYTHON.fullmatch(name) is not None

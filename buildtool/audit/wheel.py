@@ -1,4 +1,4 @@
-"""Audits anyone's wheel."""
+"""Audits a wheel, whether buildtool or another tool made it."""
 
 import itertools
 import json
@@ -46,7 +46,7 @@ def audit_wheel(path: Path, platform: Platform | None = None) -> Report:
 def inspect_wheel(
     path: Path, platform: Platform | None = None, *, external: Sequence[str] = ()
 ) -> Report:
-    """Holds a wheel to its own tags, or to `platform`.
+    """Checks a wheel against its own tags, or against `platform`, and returns the report.
 
     `external` has globs for the libraries and symbols that the user's machine provides.
     """
@@ -108,6 +108,7 @@ def _platform_tags(path: Path) -> list[str]:
 def _targets(
     path: Path, claimed: list[str], asked: Platform | None
 ) -> tuple[list[Platform], list[Finding]]:
+    """Returns the platforms to check against, and a finding if the tags exclude `asked`."""
     promised = tags.promised_by(claimed)
     if asked is None:
         if not promised and claimed != ["any"]:
@@ -122,6 +123,7 @@ def _targets(
 
 
 def _metadata_file(path: Path, entries: list[zipfile.ZipInfo], name: str) -> str | None:
+    """Returns the text of a file in the wheel's `.dist-info` folder, or `None` if it is absent."""
     for entry in entries:
         folder, _, rest = entry.filename.partition("/")
         if rest == name and folder.endswith(".dist-info"):
@@ -132,7 +134,7 @@ def _metadata_file(path: Path, entries: list[zipfile.ZipInfo], name: str) -> str
 
 
 def _recorded_external(path: Path, entries: list[zipfile.ZipInfo]) -> tuple[str, ...] | None:
-    """The recipe's `[audit] external`, or `None` if buildtool did not make the wheel."""
+    """Returns the recipe's `[audit] external`, or `None` if buildtool did not make the wheel."""
     text = _metadata_file(path, entries, _DESCRIPTION)
     if text is None:
         return None
@@ -146,6 +148,7 @@ def _recorded_external(path: Path, entries: list[zipfile.ZipInfo]) -> tuple[str,
 def _check_metadata(
     path: Path, entries: list[zipfile.ZipInfo], claimed: list[str]
 ) -> Iterator[Finding]:
+    """Yields a note if the platform tags in the WHEEL file differ from those in the file's name."""
     text = _metadata_file(path, entries, "WHEEL")
     if text is None:
         raise zipfile.BadZipFile("it has no .dist-info/WHEEL file")
@@ -162,6 +165,7 @@ def _check_metadata(
 
 
 def _check_pure(path: Path, binaries: dict[str, list[BinaryFile]]) -> Iterator[Finding]:
+    """Reports native libraries in a wheel that is tagged for any platform."""
     # Programs are let through: installers carry a launcher for every kind of Windows.
     if libraries := [name for name, parts in binaries.items() if parts[0].kind == "library"]:
         yield Finding(
@@ -186,7 +190,10 @@ def _check_size(path: Path) -> Iterator[Finding]:
 def _read_binaries(
     path: Path, entries: list[zipfile.ZipInfo], targets: list[Platform]
 ) -> tuple[dict[str, list[BinaryFile]], list[Finding]]:
-    """By installed path, each binary as each target sees it; and a finding for each damaged one."""
+    """Returns the wheel's binaries by installed path, and a finding for each damaged one.
+
+    Each binary is read once for each target, because a universal file has a part for each.
+    """
     arches = [target.arch for target in targets] or [""]
     largest_first = sorted(entries, key=lambda entry: -entry.file_size)
     wanted = [entry for entry in largest_first if _is_binary(path, entry)]
@@ -213,13 +220,16 @@ def _read_binaries(
 
 
 def _is_binary(path: Path, entry: zipfile.ZipInfo) -> bool:
+    """Returns whether a member starts as a binary does, or has a library's name and isn't text."""
     with closing(unzip.blocks(path, entry, HEAD_BYTES)) as blocks:
         head = b"".join(itertools.islice(blocks, 2))
-    # Under a library's name, only text has an excuse: a linker script, or a link made into a file.
+    # Text under a library's name is harmless: it is a linker script, or a symbolic link that was
+    # stored as a file. Anything else with such a name must be a valid binary.
     is_text = head and head.isascii() and b"\0" not in head
     return bool(sniff(head) or (_LIBRARY_NAME.fullmatch(entry.filename) and not is_text))
 
 
 def _installed_path(name: str) -> str:
+    """Returns where a member of the wheel is installed, relative to site-packages."""
     found = _DATA_FOLDER.match(name)
     return _INSTALLED_AT.get(found[1], found[0]) + name[found.end() :] if found else name

@@ -20,12 +20,17 @@ from buildtool.compile.model import Artifact
 from buildtool.inputs.prefix import INSTALL_PREFIX, fixed_path_in
 
 _SUFFIX = re.compile(r"(\.so(\.\d+)*|(\.\d+)*\.dylib|\.dll|)$", re.IGNORECASE)
-# LLVM's and Intel's OpenMP runtimes leave a mark under this name, and abort if they find another's.
+# LLVM's and Intel's OpenMP runtimes register themselves under this name, and abort if another copy
+# already has. The second form is the name that `_mark_openmp_runtime` gives.
 _OPENMP_REGISTRATION = re.compile(rb"__KMP_REGISTERED_LIB_|__OMP_[0-9a-f]{14}_")
 
 
 def bundle(search: Search, artifacts: Sequence[Artifact]) -> Audited:
-    """For the artifacts of one folder. What can't be found is left for the checks to report."""
+    """Finds and renames the libraries that the artifacts need, and patches what refers to them.
+
+    The artifacts must all belong to one CUDA major. A library that can't be found is left for the
+    checks to report.
+    """
     own, needed = find_dependencies(search, artifacts)
     names = {node: node.file_name for node in (*own, *needed)}
     foreign = [node for node in needed if node.binary.path not in search.runtime_files]
@@ -46,6 +51,7 @@ def bundle(search: Search, artifacts: Sequence[Artifact]) -> Audited:
 
 
 def _check_may_bundle(search: Search, node: Node) -> None:
+    """Raises if the library works only from its own wheel, and warns if it has a fixed path."""
     prefix = search.prefix_with(node.binary.path)
     if prefix and prefix.why_not_bundled:
         raise AuditError(
@@ -61,10 +67,13 @@ def _check_may_bundle(search: Search, node: Node) -> None:
 
 
 def _unique_name(search: Search, node: Node) -> str:
-    """A process keeps one library of each name, so no other package's may have ours."""
+    """Returns the library's name in the wheel, which has a hash added before the suffix.
+
+    A process loads only one library of each name, so no other package's may have the same name.
+    """
     if vendors.is_restricted(node.file_name):
         return node.file_name  # These load each other by name, and may not be modified.
-    # Patching writes its dependencies' names into it, so they are part of what it is.
+    # Its dependencies' new names are written into it, so the hash must cover them too.
     digests = sorted(other.digest for other in node.closure() if other.is_bundled)
     mark = cache.digest(search.plan.recipe.name, node.digest, digests)[:8]
     return _SUFFIX.sub(rf"-{mark}\1", node.file_name, count=1)
@@ -73,7 +82,11 @@ def _unique_name(search: Search, node: Node) -> str:
 def _patched(
     search: Search, node: Node, names: dict[Node, str], artifact: Artifact | None = None
 ) -> Path:
-    """The file under its name in the wheel, finding the others in the folder of the binaries."""
+    """Returns the file to pack, under its name in the wheel and linked to the others' new names.
+
+    The file finds those libraries in the folder of the binaries. It is a copy in the cache, unless
+    the original needs no change.
+    """
     plan, (cuda, inner) = search.plan, (artifact.cuda, artifact.folder) if artifact else (None, "")
     wheels = tuple(
         f"/{each.wheel.import_name}/lib" for each in search.inputs.prefixes if each.wheel
@@ -106,11 +119,13 @@ def _patched(
 
 
 def _mark_openmp_runtime(file: Path, unique_name: str) -> None:
+    """Changes the name under which an OpenMP runtime registers, so it can run beside another."""
     own = f"__OMP_{cache.digest(unique_name)[:14]}_".encode()
     file.write_bytes(_OPENMP_REGISTRATION.sub(own, file.read_bytes()))
 
 
 def _finds(binary: BinaryFile, changes: rewrite.LibraryNames) -> bool:
+    """Returns whether the unpatched binary would already find each library at its new place."""
     member = Member("folder/file", binary)
     if binary.format == "pe":
         return all(old.lower() == new.lower() for old, new in changes.needed.items())

@@ -15,12 +15,18 @@ from buildtool.freshness import states
 _NOTICE = re.compile(r"(.*[-._])?(licen[cs]e|copying|copyright|notice|eula)s?([-._].*)?", re.I)
 _NOTICE_GLOBS = ("*[Ll][Ii][Cc][Ee]*", "*[Cc][Oo][Pp][Yy]*", "*[Nn][Oo][Tt][Ii]*", "*[Ee][Uu][Ll]*")
 _NAME = re.compile(r"(?P<name>.+?)(\.so\.?(?P<a>[\d.]*)|\.?(?P<b>[\d.]*)\.dylib|\.dll|)", re.I)
-# As in PREFIX/lib/x86_64/libfoo.so.
+# How many folders to search, from the library's own upwards. This reaches PREFIX from
+# PREFIX/lib/x86_64/libfoo.so.
 _MAX_DEPTH = 3
 _PACKAGED_NOTICES = ("*.dist-info", "*.dist-info/licenses", "info/licenses", "licenses")
 
 
 def component(search: Search, node: Node) -> Component:
+    """Returns the SBOM entry of a bundled library, with its licence notices.
+
+    If `search.owners` lacks the library, it asks dpkg, and failing that searches the folders around
+    the file. It warns if that finds no notice.
+    """
     path = reads.resolved(node.binary.path)
     if owner := search.owners.get(node.file_name) or search.owners.get(path.name):
         return replace(owner, role="bundled", sha256=node.digest)
@@ -44,13 +50,13 @@ def component(search: Search, node: Node) -> Component:
 
 
 def own_notice(node: Node) -> Path:
-    """Where a user is told to put a missing notice."""
+    """Returns the path at which the user is told to save a missing notice."""
     path = node.binary.path.resolve()
     return path.with_name(f"{path.name}.LICENSE")
 
 
 def _homes(search: Search, library: Path) -> Iterator[Path]:
-    """Its folder and those above, as far as they are likely to belong to it alone."""
+    """Yields the library's folder and its parents, while they are likely to belong to it alone."""
     inputs = {folder.resolve() for folder in search.inputs.folders.values()}
     # A notice in the recipe's folder is the project's own.
     shared = (
@@ -68,6 +74,7 @@ def _homes(search: Search, library: Path) -> Iterator[Path]:
 
 
 def _notices(folder: Path, name: str) -> list[Path]:
+    """Returns the notices for the library `name` in a folder, and in its usual subfolders."""
     stem = re.sub(r"^lib|[-\d]+$", "", name).lower()
     folders = [
         folder,
@@ -89,7 +96,7 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
 
 
 def _debian_package(library: Path) -> tuple[str, str] | None:
-    """The name and version of the system package that installed it."""
+    """Returns the name and version of the Debian package that installed the library, if any did."""
     text = library.as_posix()
     if not text.startswith(("/usr/lib", "/lib")) or not shutil.which("dpkg-query"):
         return None

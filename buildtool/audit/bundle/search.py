@@ -23,18 +23,20 @@ from buildtool.toolchain.model import Toolchain
 
 @dataclass(frozen=True)
 class Search:
+    """Holds where to look for the libraries to bundle, and what is known about them."""
+
     plan: Plan
     inputs: Inputs
     folders: tuple[Path, ...]
     toolchain: Toolchain
     runtime_files: tuple[Path, ...] = ()
-    """These were made for this package, and go into it as they are."""
+    """Libraries that were made for this package, and that go into the wheel unchanged."""
     owners: Mapping[str, Component] = field(default_factory=dict)
-    """As in `Dependency`."""
+    """The project behind each shared library, by file name."""
 
     @functools.cached_property
     def from_wheels(self) -> Mapping[str, Prefix]:
-        """The libraries that other wheels supply when this one is loaded, by `name_key`."""
+        """Maps the `name_key` of each library that another wheel supplies to its prefix."""
         return {
             name_key(file, self.plan.platform): prefix
             for prefix in self.inputs.prefixes
@@ -42,26 +44,32 @@ class Search:
         }
 
     def prefix_with(self, path: Path) -> Prefix | None:
+        """Returns the prefix that contains `path`, if any does."""
         return next((each for each in self.inputs.prefixes if path.is_relative_to(each.root)), None)
 
     @property
     def is_prebuilt(self) -> bool:
+        """Returns whether the recipe takes ready-made binaries instead of compiling them."""
         return self.plan.settings.build.system == "prebuilt"
 
 
 @dataclass(eq=False)
 class Node:
+    """Represents a binary that goes into the wheel, as a node in the dependency graph."""
+
     file_name: str
     binary: BinaryFile
     is_bundled: bool = False
     dependencies: dict[str, "Node"] = field(default_factory=dict)
-    """By the name that it asks for: those that go into the wheel."""
+    """The needed libraries that also go into the wheel, by the name that this binary asks for."""
 
     @functools.cached_property
     def digest(self) -> str:
+        """Returns the SHA-256 of the file before any patching."""
         return cache.file_digest(self.binary.path)
 
     def closure(self) -> list["Node"]:
+        """Returns this node and all that it depends on, directly or not."""
         reached = [self]
         for node in reached:
             reached += [n for n in dict.fromkeys(node.dependencies.values()) if n not in reached]
@@ -71,7 +79,10 @@ class Node:
 def find_dependencies(
     search: Search, artifacts: Sequence[Artifact]
 ) -> tuple[list[Node], list[Node]]:
-    """A node for each artifact, and one for each library to bundle, however many names it has."""
+    """Returns a node for each artifact, and a node for each library that has to be bundled.
+
+    A library that is needed under several names gets only one node.
+    """
     platform = search.plan.platform
     own = [Node(a.path.name, read_binary(a.path, platform.arch)) for a in artifacts]
     by_name = {
@@ -99,6 +110,7 @@ def _is_same_file(one: Node, other: Node) -> bool:
 
 
 def _find(search: Search, needer: Node, needed: str) -> Node | None:
+    """Returns a node for a needed library, or `None` if it must not be bundled or is not found."""
     platform, settings, name = search.plan.platform, search.plan.settings.audit, file_name(needed)
     if (
         (system_library(platform, needed) and not _replaces_the_systems(search, name))
@@ -122,9 +134,11 @@ def _find(search: Search, needer: Node, needed: str) -> Node | None:
 
 
 def _replaces_the_systems(search: Search, name: str) -> bool:
-    """Code that was built against an input's library must not get an older one from the system.
+    """Returns whether a library may be bundled even though the system has one of that name.
 
-    A process can have only one C library and one unwinder.
+    On Linux, an input's library is bundled, because code that was built against it must not get an
+    older one from the system. The C library and the unwinder are exceptions, since a process can
+    have only one of each. On Windows, only the runtime that comes with Python may be bundled.
     """
     if search.plan.platform.binary_format != "elf":
         return vendors.comes_with_python(name)
@@ -133,6 +147,7 @@ def _replaces_the_systems(search: Search, name: str) -> bool:
 
 
 def _candidates(search: Search, needer: Node, needed: str) -> Iterator[Path]:
+    """Yields the paths at which to look for a needed library, in order of preference."""
     name, home = file_name(needed), needer.binary.path.parent
     yield from (path for path in search.runtime_files if path.name == name)
     own = search.prefix_with(home)
@@ -143,5 +158,6 @@ def _candidates(search: Search, needer: Node, needed: str) -> Iterator[Path]:
         path = Path(ORIGIN.sub(lambda _: str(home), text, count=1))
         if path.is_absolute():
             yield path
-    # Such as libgomp or MinGW's libstdc++, which the compiler links without being asked.
+    # Last come the libraries that the compiler links without being asked, such as libgomp or
+    # MinGW's libstdc++.
     yield from search.toolchain.library_candidates(name)

@@ -34,7 +34,10 @@ CHECKS: tuple[Callable[[Subject], Iterable[Finding]], ...] = (
 
 
 def run_checks(subjects: Sequence[Subject], earlier: Iterable[Finding] = ()) -> Report:
-    """`earlier` holds what was found about the container, such as a wheel."""
+    """Runs every check on each subject, and returns one report without repeated findings.
+
+    `earlier` holds the findings about the container, such as a wheel, to include in the report.
+    """
     found = [*earlier, *(f for subject in subjects for check in CHECKS for f in check(subject))]
     unique = list(dict.fromkeys(found))
     resolutions = [symbols.resolution(subject) for subject in subjects]

@@ -1,4 +1,4 @@
-"""What loads, but clashes with other libraries or gives away the build machine."""
+"""Checks for binaries that load, but clash with other libraries or reveal the build machine."""
 
 import os
 import re
@@ -22,6 +22,7 @@ _SCANNED_AT_ONCE = 1 << 20
 
 
 def leaked_exports(subject: Subject) -> Iterator[Finding]:
+    """Reports exported symbols that the recipe's `exports` does not allow."""
     for member in subject.native:
         if not member.allowed_exports:
             continue
@@ -38,7 +39,10 @@ def leaked_exports(subject: Subject) -> Iterator[Finding]:
 
 
 def leaked_runtime(subject: Subject) -> Iterator[Finding]:
-    """Only ELF has one namespace for all libraries."""
+    """Yields a note for each ELF file that exports its own copy of the C++ runtime.
+
+    Only ELF has one namespace for all libraries, in which two copies can get mixed.
+    """
     for member in subject.native:
         if member.binary.format != "elf" or _RUNTIME_LIBRARY.search(member.name):
             continue
@@ -55,6 +59,7 @@ def leaked_runtime(subject: Subject) -> Iterator[Finding]:
 
 
 def run_paths(subject: Subject) -> Iterator[Finding]:
+    """Reports stray run paths. In another tool's wheel, one that nothing uses is only a note."""
     for member in subject.native:
         if stray := [path or "." for path in member.binary.run_paths if is_stray_run_path(path)]:
             is_leftover = subject.is_foreign_wheel and not _may_use(subject, member, stray)
@@ -71,7 +76,7 @@ def run_paths(subject: Subject) -> Iterator[Finding]:
 
 
 def _may_use(subject: Subject, member: Member, stray: list[str]) -> bool:
-    """Whether a library that the loader looks for along these run paths could come from them."""
+    """Returns whether the loader could take a needed library from one of the stray run paths."""
     needers = subject.closure(member) if member.binary.inherits_run_paths else [member]
     is_elf = member.binary.format == "elf"
     searched = [
@@ -87,6 +92,7 @@ def _may_use(subject: Subject, member: Member, stray: list[str]) -> bool:
 
 
 def build_paths(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries that contain the path of the recipe, of an input or of the cache."""
     for member in subject.native if subject.build_folders else ():
         # assert() on Windows keeps its file's name in UTF-16.
         encodings = ("utf-8", "utf-16-le") if member.binary.format == "pe" else ("utf-8",)
@@ -103,11 +109,12 @@ def build_paths(subject: Subject) -> Iterator[Finding]:
 
 
 def is_stray_run_path(path: str) -> bool:
+    """Returns whether a run path is neither relative to its binary nor a system folder."""
     return not ORIGIN.match(path) and not _SYSTEM_FOLDER.match(path)
 
 
 def _find_path(file: Path, folders: Iterable[Path], encodings: Iterable[str]) -> str | None:
-    """The first text in the file that starts with one of the folders."""
+    """Returns a path in the file's bytes that starts with one of the folders, or `None`."""
     spellings = sorted({text for f in folders for text in (str(f), f.as_posix()) if f.parent != f})
     outermost = [s for s in spellings if not any(s.startswith(o + os.sep) for o in spellings)]
     needles = [(s.encode(code, "replace"), code) for s in outermost for code in encodings]
@@ -128,7 +135,11 @@ def _find_path(file: Path, folders: Iterable[Path], encodings: Iterable[str]) ->
 
 
 def _whole_path(block: bytes, at: int, needle: bytes, encoding: str) -> str | None:
-    """`None` if the match is only part of another path, as `/src` is of `lib/src` and `/srcs`."""
+    """Returns the whole path that starts with the match of `needle` at the offset `at`.
+
+    It returns `None` if the match is only part of another path, as `/src` is of `lib/src` and of
+    `/srcs`.
+    """
     width = len("/".encode(encoding))
     before = block[max(at - 3 * width, 0) : at].decode(encoding, "replace")
     after = block[at + len(needle) :][:256].decode(encoding, "replace")

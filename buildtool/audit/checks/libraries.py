@@ -1,4 +1,4 @@
-"""Whether every needed library will be found."""
+"""Checks that every needed library will be found."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from buildtool.base.progress import listed
 
 
 def cuda_links(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries that are linked against one of NVIDIA's libraries that nothing provides."""
     for member, name in _missing(subject):
         if stub := vendors.nvidia_stub(file_name(name)):
             yield Finding(
@@ -23,12 +24,14 @@ def cuda_links(subject: Subject) -> Iterator[Finding]:
 
 
 def relays(subject: Subject) -> Iterator[Finding]:
+    """Reports relay DLLs, which forward CUDA calls under Wine and don't belong in a wheel."""
     for member in subject.native:
         if relay.MARK in member.export_names:
             yield Finding("cuda", member.name, relay.NOT_FOR_WHEELS, "leave it out of the wheel.")
 
 
 def microsoft_runtime(subject: Subject) -> Iterator[Finding]:
+    """Reports each Visual C++ runtime DLL that is needed, and that nothing provides."""
     needers: dict[str, list[str]] = {}
     for member, name in _missing(subject):
         if vendors.is_microsoft(name):
@@ -48,7 +51,11 @@ def microsoft_runtime(subject: Subject) -> Iterator[Finding]:
 
 
 def pythons_runtime(subject: Subject) -> Iterator[Finding]:
-    """A DLL finds the `vcruntime140.dll` that Python has loaded. A program is its own process."""
+    """Reports programs that rely on Python's copy of the Visual C++ runtime.
+
+    A DLL finds the `vcruntime140.dll` that Python has loaded, but a program runs in a process of
+    its own and does not.
+    """
     for program in subject.programs:
         names = {
             dependency.name.lower()
@@ -79,6 +86,7 @@ def _runtime_fix(name: str) -> str:
 
 
 def missing_libraries(subject: Subject) -> Iterator[Finding]:
+    """Reports needed libraries that nothing provides, except those that other checks explain."""
     platform = subject.platform
     looked = f" (looked in {listed(map(str, subject.search_dirs))})" if subject.search_dirs else ""
     for member, name in _missing(subject):
@@ -94,8 +102,10 @@ def missing_libraries(subject: Subject) -> Iterator[Finding]:
 
 
 def unreachable_libraries(subject: Subject) -> Iterator[Finding]:
+    """Reports needed libraries that are among the members, but that no run path leads to."""
     if subject.platform.binary_format == "pe":
-        # DLLs have no run path. Our loader opens them in order, and others add their folders.
+        # DLLs have no run path. Our loader opens them in dependency order, and other packages add
+        # their folders to the search path.
         return
     origin = "@loader_path" if subject.platform.binary_format == "macho" else "$ORIGIN"
     for member in subject.native:
@@ -112,6 +122,7 @@ def unreachable_libraries(subject: Subject) -> Iterator[Finding]:
 
 
 def _missing(subject: Subject) -> Iterator[tuple[Member, str]]:
+    """Yields each member with the name of each library that it must have and nothing provides."""
     for member in subject.native:
         for dependency in subject.dependencies[member]:
             if dependency.is_missing and dependency.name not in member.binary.optional:

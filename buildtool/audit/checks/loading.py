@@ -1,4 +1,4 @@
-"""Whether the target's loader will map each file at all."""
+"""Checks that the target's loader will map each file at all."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,11 +7,12 @@ from buildtool.audit.report import Finding
 from buildtool.audit.subject import Subject, fits
 from buildtool.binary.model import FORMAT_NAMES
 
-# Where glibc takes a file that says nothing about its stack to need an executable one.
+# On these architectures, glibc assumes that a file with no PT_GNU_STACK needs an executable stack.
 _EXECUTABLE_BY_DEFAULT = ("x86_64", "i686", "armv7l", "s390x")
 
 
 def architecture(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries that have another file format or architecture than the platform's."""
     platform = subject.platform
     wanted = f"{FORMAT_NAMES[platform.binary_format]} for {platform.arch}"
     for member in subject.members:
@@ -27,6 +28,7 @@ def architecture(subject: Subject) -> Iterator[Finding]:
 
 
 def executable_stack(subject: Subject) -> Iterator[Finding]:
+    """Reports ELF files that ask for an executable stack, or that get one by default."""
     platform = subject.platform
     by_default = platform.libc == "glibc" and platform.arch in _EXECUTABLE_BY_DEFAULT
     for member in subject.native:
@@ -43,6 +45,7 @@ def executable_stack(subject: Subject) -> Iterator[Finding]:
 
 
 def page_alignment(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries whose segments are aligned for smaller pages than the platform may have."""
     platform = subject.platform
     page = platform.page_size
     for member in subject.native:
@@ -61,6 +64,7 @@ def page_alignment(subject: Subject) -> Iterator[Finding]:
 
 
 def duplicate_run_paths(subject: Subject) -> Iterator[Finding]:
+    """Reports Mach-O files that list a run path twice, which macOS 15.4 and later refuse."""
     for member in subject.native if subject.platform.binary_format == "macho" else ():
         for path, count in Counter(member.binary.run_paths).items():
             if count > 1:
@@ -75,6 +79,7 @@ def duplicate_run_paths(subject: Subject) -> Iterator[Finding]:
 
 
 def code_signature(subject: Subject) -> Iterator[Finding]:
+    """Reports unsigned binaries for macOS on ARM, which runs only signed code."""
     if (subject.platform.system, subject.platform.arch) != ("macos", "aarch64"):
         return
     for member in subject.native:

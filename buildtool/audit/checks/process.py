@@ -1,4 +1,4 @@
-"""What a library takes from, or does to, the process that loads it."""
+"""Checks what a library takes from, or changes in, the process that loads it."""
 
 import re
 import struct
@@ -28,7 +28,11 @@ _ARM_FLUSH_BIT = ((0x52A02000, 0x1F), (0xD2A02000, 0x1F), (0x32080000, 0x3FF), (
 
 
 def static_tls(subject: Subject) -> Iterator[Finding]:
-    """Initial-exec TLS needs a fixed place in every thread, and `dlopen` has little to give."""
+    """Reports libraries that need more static thread-local storage than `dlopen` can give them.
+
+    Initial-exec TLS needs a fixed place in every thread. glibc reserves little for libraries that
+    are opened after start-up, and musl reserves none.
+    """
     storages = [member.binary.thread_storage for member in subject.native]
     if not any(storage.is_static or storage.static_imports for storage in storages):
         return
@@ -43,12 +47,13 @@ def static_tls(subject: Subject) -> Iterator[Finding]:
 
 
 def _has_static_tls(member: Member, imported: set[str]) -> bool:
+    """Returns whether the member's own code, or an import in `imported`, makes its TLS static."""
     storage = member.binary.thread_storage
     return storage.size > 0 and (storage.is_static or not imported.isdisjoint(member.export_names))
 
 
 def _static_tls_problem(subject: Subject, users: list[Member]) -> tuple[Member, str, bool] | None:
-    """The member to blame, what is wrong, and whether loading is sure to fail."""
+    """Returns the member to blame, the problem, and whether loading is sure to fail, or `None`."""
     first, *others = sorted(users, key=lambda m: (-m.binary.thread_storage.size, m.name))
     total = sum(member.binary.thread_storage.size for member in users)
     together = f", together with {listed(m.name for m in others)}" if others else ""
@@ -68,6 +73,7 @@ def _static_tls_problem(subject: Subject, users: list[Member]) -> tuple[Member, 
 
 
 def flushed_subnormals(subject: Subject) -> Iterator[Finding]:
+    """Reports libraries whose constructors make the processor flush subnormal numbers to zero."""
     flushes = _FLUSH_DETECTORS.get(subject.platform.arch)
     for member in subject.libraries:
         if flushes and any(map(flushes, member.binary.constructors)):
@@ -84,9 +90,10 @@ def flushed_subnormals(subject: Subject) -> Iterator[Finding]:
 
 
 def _flushes_on_x86(code: bytes) -> bool:
-    """Whether a function runs straight to its return, and last sets MXCSR with a flushing bit.
+    """Returns whether a function returns without a jump, and leaves a flushing bit set in MXCSR.
 
-    The instructions are not decoded. An operand that looks like a jump only hides a function.
+    This matches bytes and does not decode instructions. An operand that looks like a jump can only
+    make it miss a function.
     """
     end = _X86_END.search(code)
     if not end or end[0] != b"\xc3":
@@ -96,7 +103,7 @@ def _flushes_on_x86(code: bytes) -> bool:
 
 
 def _flushes_on_arm(code: bytes) -> bool:
-    """Whether a function runs straight to its return, and last sets FPCR with the flushing bit."""
+    """Returns whether a function returns without a jump, and leaves FPCR's flushing bit set."""
     has_bit = flushes = False
     for (word,) in struct.iter_unpack("<I", code[: len(code) & ~3]):
         if word == _ARM_RETURN:

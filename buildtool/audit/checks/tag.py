@@ -1,4 +1,4 @@
-"""Whether the platform tag is true."""
+"""Checks that the binaries run on every system that the platform tag promises."""
 
 import re
 from collections.abc import Iterator
@@ -13,9 +13,11 @@ from buildtool.toolchain.zig.runtime import macos
 
 _GLIBC_VERSION = re.compile(r"GLIBC_(\d{1,4}\.\d{1,4})(\.\d+)?")
 _NEVER = (1 << 30,)
+"""Stands in for the version of something that no manylinux policy guarantees."""
 
 
 def glibc_version(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries that need a newer glibc or system library than the tag promises."""
     platform = subject.platform
     if platform.libc != "glibc":
         return
@@ -42,7 +44,7 @@ def glibc_version(subject: Subject) -> Iterator[Finding]:
 
 
 def c_library(subject: Subject) -> Iterator[Finding]:
-    """Code for glibc under a musl tag, and the reverse."""
+    """Reports binaries that are built for glibc under a musl tag, or the reverse."""
     platform = subject.platform
     for member in subject.native:
         needs = [name for name in member.binary.needed if is_other_libc(platform, name)]
@@ -68,6 +70,7 @@ def c_library(subject: Subject) -> Iterator[Finding]:
 
 
 def macos_version(subject: Subject) -> Iterator[Finding]:
+    """Reports binaries whose deployment target is a newer macOS than the tag promises."""
     platform = subject.platform
     for member in subject.native:
         built_for = member.binary.minimum_os
@@ -85,7 +88,11 @@ def macos_version(subject: Subject) -> Iterator[Finding]:
 
 
 def macos_functions(subject: Subject) -> Iterator[Finding]:
-    """A linker takes the newest SDK's word for what exists, whichever macOS it links for."""
+    """Reports imports of functions that the tag's oldest macOS does not have.
+
+    The linker does not catch these: it accepts whatever the newest SDK lists, whichever macOS it
+    links for.
+    """
     platform = subject.platform
     for member in subject.native if platform.system == "macos" else ():
         newer = macos.newer_imports(platform, member.binary)
@@ -104,13 +111,17 @@ def macos_functions(subject: Subject) -> Iterator[Finding]:
 
 
 def is_other_libc(platform: Platform, name: str) -> bool:
+    """Returns whether a library is part of glibc on a musl platform, or the reverse."""
     if platform.libc == "musl":
         return glibc.is_part(name)
     return platform.libc == "glibc" and tags.is_musl_libc(name)
 
 
 def _glibc_needs(subject: Subject, member: Member) -> dict[str, tags.Version]:
-    """What it asks of a glibc system, each with the first manylinux version that has it."""
+    """Maps what the member needs from a glibc system to the first manylinux version that has it.
+
+    The keys are symbols, plus any symbol version that is required without a symbol that uses it.
+    """
     platform, needs = subject.platform, {}
     system = {
         dependency.name

@@ -1,4 +1,4 @@
-"""Whether every undefined symbol resolves."""
+"""Checks that every undefined symbol resolves."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ _STUBS_BY_PREFIX = {
 
 
 def undefined_symbols(subject: Subject) -> Iterator[Finding]:
+    """Reports the imports that nothing defines, grouped by binary and by likely cause."""
     for member, missing in symbols.resolution(subject).missing.items():
         groups: dict[tuple[str, str, bool], list[str]] = {}
         for symbol in missing:
@@ -39,7 +40,10 @@ def undefined_symbols(subject: Subject) -> Iterator[Finding]:
 
 
 def _is_a_matter_of_tag(subject: Subject, symbol: Import) -> bool:
-    """A symbol that another glibc has is reported with the tag that would be true."""
+    """Returns whether a missing symbol is left for the checks in `tag.py` to report.
+
+    They report a symbol that another glibc has, together with the tag that would be true.
+    """
     platform = subject.platform
     if platform.binary_format != "elf":
         return False
@@ -50,6 +54,7 @@ def _is_a_matter_of_tag(subject: Subject, symbol: Import) -> bool:
 
 
 def _about_python(subject: Subject, name: str) -> tuple[str, str]:
+    """Returns why a symbol of Python's C API is not available, and the fix."""
     if subject.python is None or name in subject.python.symbols:
         return (
             "from Python's C API, but it is not an extension module",
@@ -70,7 +75,7 @@ def _about_python(subject: Subject, name: str) -> tuple[str, str]:
 
 
 def _explain(subject: Subject, symbol: Import) -> tuple[str, str, bool]:
-    """Why it is missing, the fix, and whether the file may load all the same."""
+    """Returns why a symbol is missing, the fix, and whether the file may load all the same."""
     nowhere = f"which nothing defines on {subject.platform.name}"
     if PYTHON_API.match(symbol.name):
         return (*_about_python(subject, symbol.name), False)

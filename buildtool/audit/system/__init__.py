@@ -15,5 +15,5 @@ _BY_LIBC: Mapping[str, Callable[[Platform, str], SystemLibrary | None]] = {
 
 
 def system_library(platform: Platform, name: str) -> SystemLibrary | None:
-    """`None` if some machines of the platform lack it."""
+    """Returns the system library of this name, or `None` if some of the machines lack it."""
     return _BY_LIBC[platform.libc](platform, name)

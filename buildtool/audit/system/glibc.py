@@ -22,6 +22,7 @@ IN_EVERY_PYTHON = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "l
 
 
 def find(platform: Platform, name: str) -> SystemLibrary | None:
+    """Returns the part of glibc, or the other manylinux library, that has this name, or `None`."""
     found = _FILE_NAME.fullmatch(name)
     if not found:
         return policy.unlisted_library(platform, name)
@@ -32,17 +33,19 @@ def find(platform: Platform, name: str) -> SystemLibrary | None:
 
 
 def is_part(name: str) -> bool:
+    """Returns whether a library is one of glibc's own files, such as `libm.so.6`."""
     return _FILE_NAME.fullmatch(name) is not None
 
 
 def added_in(platform: Platform, symbol: str) -> tags.Version | None:
-    """The first release that has the symbol, in any of its libraries."""
+    """Returns the first release of glibc that has the symbol in any library, or `None`."""
     triple = platform.names.gnu_triple.replace("-musl", "-gnu")
     return min((names[symbol] for names in _read(triple).values() if symbol in names), default=None)
 
 
 @functools.cache
 def _available(triple: str, library: str, minimum: str) -> frozenset[str]:
+    """Returns the symbols that a binary gets by linking one of glibc's libraries at `minimum`."""
     # libc depends on the loader, and from 2.34 on it holds what the small libraries used to.
     parts = {library, "c", "ld"}
     oldest, known = tags.version(minimum), _read(triple)
@@ -53,7 +56,7 @@ def _available(triple: str, library: str, minimum: str) -> frozenset[str]:
 
 @functools.cache
 def _read(triple: str) -> Mapping[str, Mapping[str, tags.Version]]:
-    """By library and by symbol, the first release. Empty for a target that zig lacks."""
+    """Returns the release that added each symbol, by library. It is empty if zig lacks `triple`."""
     data = (zig_libc() / "glibc" / "abilists").read_bytes()
     stream = iter(data)
     libraries = [_text(stream) for _ in range(next(stream))]

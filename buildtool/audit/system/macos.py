@@ -1,4 +1,4 @@
-"""macOS' libraries, known by their folders, and libSystem's symbols, from zig's libSystem.tbd."""
+"""Recognizes macOS' libraries by folder, and reads libSystem's symbols from zig's libSystem.tbd."""
 
 import functools
 import re
@@ -10,13 +10,15 @@ LIBSYSTEM = "/usr/lib/libSystem.B.dylib"
 
 # Both are on the sealed system volume, where nobody can add a file.
 _SYSTEM_FOLDERS = ("/usr/lib/", "/System/Library/")
-# The file is YAML, but needs no more than this: each list of names follows its list of targets.
+# The file is YAML, but these patterns are enough to read it, because each list of names follows its
+# list of targets.
 _LIST = re.compile(r"(targets|symbols):\s*\[([^\]]*)\]")
 _NAME = re.compile(r"[^\s,']+")
 _TARGETS = {"aarch64": "arm64e-macos", "x86_64": "x86_64-macos"}
 
 
 def find(platform: Platform, name: str) -> SystemLibrary | None:
+    """Returns the system library with this install name, or `None` if it is not part of macOS."""
     if name == LIBSYSTEM:
         return SystemLibrary(_symbols(platform.arch))
     if name.startswith("/usr/lib/libc++"):

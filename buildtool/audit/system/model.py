@@ -17,13 +17,15 @@ CXX_RUNTIME_NAMES = re.compile(
 
 @dataclass(frozen=True)
 class SystemLibrary:
+    """Describes what is known about the exports of a library that comes with the system."""
+
     symbols: Container[str] = frozenset()
     unlisted: re.Pattern[str] | None = None
-    """How the names of its other exports start. `None` if `symbols` is complete."""
+    """Matches the start of the exports that `symbols` lacks. `None` if `symbols` is complete."""
 
 
 def zig_libc() -> Path:
-    """zig links against lists of each system's symbols, and ships them."""
+    """Returns zig's `libc` folder, which has the lists of system symbols that zig links against."""
     package = importlib.util.find_spec("ziglang")
     if package and package.origin:
         return Path(package.origin).parent / "lib" / "libc"

@@ -1,4 +1,4 @@
-"""musl's symbols, from the assembly file that zig builds its stand-in for libc.so from."""
+"""Reads musl's symbols from the assembly file from which zig builds its stand-in for libc.so."""
 
 import functools
 import re
@@ -11,7 +11,8 @@ from buildtool.base.platforms import Platform
 
 _LABEL = re.compile(r"(\w+):")
 _FAMILIES = {"x86_64": "x86", "riscv64": "riscv"}
-# musl 1.2.4 dropped these with the suffix 64 from its table, but its loader still binds them.
+# These functions have aliases that end in 64. musl 1.2.4 dropped the aliases from its symbol table,
+# but its loader still binds them.
 _LARGE_FILE_ALIASES = re.compile(
     r"aio_\w+|(alpha|version)sort|creat|(posix_)?fallocate|f[gs]etpos|f(re)?open|f(seek|tell)o"
     r"|(__)?[fl]?x?stat(at|fs|vfs)?|f?truncate|n?ftw|getdents|[gs]etrlimit|prlimit|glob(free)?"
@@ -21,6 +22,7 @@ _LARGE_FILE_ALIASES = re.compile(
 
 
 def find(platform: Platform, name: str) -> SystemLibrary | None:
+    """Returns musl's C library, or another that the musllinux policy guarantees, or `None`."""
     if tags.is_musl_libc(name):
         return SystemLibrary(_symbols(platform.arch))
     return policy.unlisted_library(platform, name)

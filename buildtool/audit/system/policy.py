@@ -1,4 +1,4 @@
-"""auditwheel's record of what each manylinux and musllinux version guarantees."""
+"""Reads auditwheel's record of what each manylinux and musllinux version guarantees."""
 
 import functools
 import importlib.util
@@ -28,25 +28,32 @@ _NAME_PATTERNS = {
 
 @dataclass(frozen=True)
 class Policy:
+    """Holds the libraries and symbol versions that a manylinux or musllinux version guarantees."""
+
     version: tags.Version
     libraries: frozenset[str]
     symbol_versions: frozenset[str]
     forbidden: Mapping[str, list[str]]
-    """By library: symbols that only some distributions export."""
+    """For each library, the symbols that only some distributions export."""
 
 
 def manylinux(arch: str) -> list[Policy]:
-    """The oldest first."""
+    """Returns the manylinux policies for an architecture, oldest first."""
     return _read("manylinux", arch)
 
 
 def policy_for(platform: Platform) -> Policy:
+    """Returns the newest policy that the platform's minimum meets, or else the oldest one."""
     known = _read("musllinux" if platform.libc == "musl" else "manylinux", platform.arch)
     minimum = tags.version(platform.minimum)
     return next((policy for policy in reversed(known) if policy.version <= minimum), known[0])
 
 
 def unlisted_library(platform: Platform, name: str) -> SystemLibrary | None:
+    """Returns a library that the platform's policy guarantees, or `None` if it does not.
+
+    There is no list of its symbols, so the result has only a pattern for their names.
+    """
     if name not in policy_for(platform).libraries:
         return None
     pattern = _NAME_PATTERNS.get(name)

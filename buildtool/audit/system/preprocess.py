@@ -1,4 +1,4 @@
-"""As much of the C preprocessor as zig's lists of musl's and Windows' symbols use."""
+"""Implements as much of the C preprocessor as zig's lists of musl's and Windows' symbols use."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,8 +11,11 @@ _TEST = re.compile(r"(!?)\s*defined\s*\((\w+)\)")
 def active_lines(
     text: str, macros: dict[str, str], include: Callable[[str], str] = lambda _: ""
 ) -> Iterator[str]:
-    """The lines that the conditions keep, unexpanded. Definitions are added to `macros`."""
-    # For each open condition: whether this branch counts, and whether any has so far.
+    """Yields the lines that the `#if` conditions keep, without expanding macros.
+
+    `#define` and `#undef` update `macros`. `include` returns the text of an included file.
+    """
+    # For each open `#if`: whether the current branch is taken, and whether any has been so far.
     branches: list[tuple[bool, bool]] = []
     is_active = True
     for line in text.splitlines():
@@ -42,6 +45,7 @@ def active_lines(
 
 
 def _holds(directive: str, condition: str, macros: dict[str, str]) -> bool:
+    """Evaluates a condition, which may only join `defined` tests with `!`, `&&` and `||`."""
     if directive != "if":
         return (condition.partition("(")[0] in macros) == (directive == "ifdef")
     return any(

@@ -1,4 +1,4 @@
-"""Windows' DLLs, from delvewheel's list, and their symbols, from MinGW-w64's .def files."""
+"""Finds Windows' DLLs in delvewheel's list, and their symbols in MinGW-w64's .def files."""
 
 import functools
 import re
@@ -10,7 +10,7 @@ from buildtool.audit.system.model import ANY_NAME, SystemLibrary, zig_libc
 from buildtool.audit.system.preprocess import active_lines
 from buildtool.base.platforms import Platform
 
-# delvewheel lists only what Windows 7 has too.
+# These DLLs are newer than Windows 7, and delvewheel lists only those that Windows 7 has too.
 _SINCE_WINDOWS_7 = re.compile(
     r"((api|ext)-ms-[\w-]+|ucrtbase|combase|bcryptprimitives|shcore|d3d12|d3dcompiler_47|dcomp"
     r"|dxcore|icu(in|uc)?|xinput1_4|xaudio2_[89]|coremessaging|windows\.[\w.]+)\.dll"
@@ -23,6 +23,7 @@ _ALIASES_ONLY = "crt-aliases.def.in"
 
 
 def find(platform: Platform, name: str) -> SystemLibrary | None:
+    """Returns the DLL of this name if Windows or Python supplies it, and otherwise `None`."""
     name = name.lower()
     machine = _dll_list.MachineType.platform_tag_to_type(platform.wheel_tags[0])
     if not (
@@ -38,6 +39,7 @@ def find(platform: Platform, name: str) -> SystemLibrary | None:
 
 @functools.cache
 def _read(stem: str, arch: str) -> SystemLibrary:
+    """Returns a DLL's exports as MinGW-w64 lists them. Only those in `_COMPLETE` count as whole."""
     macros = {f"__{arch}__": ""}
     text = _mingw_file(f"{stem}.def") or _mingw_file(f"{stem}.def.in")
     names = set()
