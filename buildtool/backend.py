@@ -33,6 +33,8 @@ _ConfigSettings = Mapping[str, str | list[str]] | None
 
 @dataclass(frozen=True)
 class _Settings:
+    """The config settings that a frontend may pass, as in `pip wheel -C platform=win-x64`."""
+
     platform: str | None = None
     toolchain: ToolchainName = "zig"
     launcher: str | None = None
@@ -45,6 +47,11 @@ def build_wheel(
     config_settings: _ConfigSettings = None,
     metadata_directory: str | None = None,
 ) -> str:
+    """Builds one wheel into `wheel_directory`, and returns its file name.
+
+    The wheel is for this machine and the running Python, unless the settings `platform` and
+    `python` choose others. The platform `any` gives the fallback wheel.
+    """
     with _reporting():
         recipe, settings, out = _recipe(), _settings(config_settings), Path(wheel_directory)
         if settings.platform == FALLBACK:
@@ -59,7 +66,10 @@ def build_editable(
     config_settings: _ConfigSettings = None,
     metadata_directory: str | None = None,
 ) -> str:
-    """Python edits show at once, and native ones after `buildtool build`."""
+    """Builds the wheel for an editable installation, and returns its file name.
+
+    Edits to Python code take effect at once, and edits to native code after `buildtool build`.
+    """
     with _reporting(), cache.scratch() as folder:
         recipe, settings = _recipe(), _settings(config_settings)
         if settings.platform or settings.python:
@@ -73,6 +83,7 @@ def build_editable(
 
 
 def build_sdist(sdist_directory: str, config_settings: _ConfigSettings = None) -> str:
+    """Writes the project's sdist into `sdist_directory`, and returns its file name."""
     with _reporting():
         return sdist.write_sdist(_recipe(), Path(sdist_directory).resolve()).name
 
@@ -80,7 +91,10 @@ def build_sdist(sdist_directory: str, config_settings: _ConfigSettings = None) -
 def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: _ConfigSettings = None
 ) -> str:
-    """Lets a resolver read the dependencies without compiling anything."""
+    """Writes a `.dist-info` folder that holds only `METADATA`, and returns the folder's name.
+
+    This lets a resolver read the dependencies without compiling anything.
+    """
     with _reporting():
         recipe = _recipe()
         name = f"{recipe.file_stem}-{recipe.version}.dist-info"
@@ -110,7 +124,7 @@ def _build(recipe: Recipe, settings: _Settings, out: Path) -> Result:
 
 
 def _recipe() -> Recipe:
-    """A frontend starts the backend in the project's folder."""
+    """Loads the recipe in the working folder, which a frontend sets to the project's root."""
     root = Path.cwd().resolve()
     pyproject = root / find.PYPROJECT_FILE
     if not (root / find.RECIPE_FILE).is_file():
@@ -136,7 +150,10 @@ def _settings(given: _ConfigSettings) -> _Settings:
 
 @contextmanager
 def _reporting() -> Iterator[None]:
-    """A frontend shows what the backend prints, so an expected failure needs no traceback."""
+    """Shows progress, and turns an expected failure into an exit with its message.
+
+    A frontend shows what the backend prints, so such a failure needs no traceback.
+    """
     try:
         with progress.reporting_to(Display()):
             yield

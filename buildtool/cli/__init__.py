@@ -64,11 +64,13 @@ def root() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Runs the command line, and exits with the command's exit code."""
     gc.set_threshold(100_000)  # Imports and symbol tables make many objects, and little garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Child processes have their own session, so only we can end them when a CI job is cancelled.
+    # Treat these signals like Ctrl-C. Child processes run in their own session, so when a CI job is
+    # cancelled the signal does not reach them, and buildtool has to end them.
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) == signal.SIG_DFL:
@@ -77,6 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    """Runs one command, prints any expected error, and returns the exit code."""
     try:
         with progress.reporting_to(Display()):
             # Without this, click would expand --platform globs against the folder on Windows.

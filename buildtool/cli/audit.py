@@ -62,6 +62,7 @@ def command(
 
 
 def _platform(name: str) -> Platform:
+    """Returns the platform for a name of buildtool's, or for a wheel's platform tag."""
     promised = [] if platforms.matching(name) else tags.promised_by([name.strip().lower()])
     return promised[0] if len(promised) == 1 else platforms.get(name)
 
@@ -81,6 +82,8 @@ def _as_text(path: Path, report: Report) -> str:
 
 
 def _as_table(path: Path, report: Report) -> dict[str, object]:
+    """Returns one file's entry in the JSON output."""
+
     def row(finding: Finding) -> dict[str, object]:
         return {
             key: getattr(finding, key) for key in ("check", "file", "problem", "fix", "symbols")

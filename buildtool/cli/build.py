@@ -137,7 +137,7 @@ def command(
 
 
 def _show_failures(results: Sequence[Result]) -> None:
-    """Platforms that failed in the same way share one message."""
+    """Prints the errors. Platforms that failed in the same way share one message."""
     alike: dict[str, list[Result]] = {}
     for result in results:
         if result.error:

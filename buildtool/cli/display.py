@@ -19,6 +19,8 @@ _WORTH_RECORDING_SECONDS = 5
 
 
 class _Running:
+    """The progress of one running task, counted either in bytes or in steps."""
+
     def __init__(self, description: str, total_bytes: int | None) -> None:
         self.description, self.total_bytes = description, total_bytes
         self.started, self.done, self.reminders = time.monotonic(), 0, 0
@@ -36,12 +38,15 @@ class _Running:
 
     @property
     def share(self) -> str:
+        """The progress as a suffix for a message, such as ", 40%", or an empty string."""
         if self.total_bytes:
             return f", {self.done / self.total_bytes:.0%}"
         return self.steps and f", {self.steps}"
 
 
 class Display(Reporter):
+    """The reporter that shows notes and progress on stderr. Threads may share it."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._live: Progress | None = None
@@ -67,6 +72,7 @@ class Display(Reporter):
 
     @contextmanager
     def _shown(self, running: _Running) -> Iterator[_Running]:
+        """Shows a task while it runs, and reports its time if it was slow or counted steps."""
         with (self._bar if sys.stderr.isatty() else self._lines)(running):
             yield running
         seconds = time.monotonic() - running.started
@@ -89,7 +95,10 @@ class Display(Reporter):
                 self._running.remove(running)
 
     def _remind(self) -> None:
-        """Some CI services end a job that stays silent."""
+        """Prints a line for each running task at intervals, for as long as the process lives.
+
+        Some CI services end a job that stays silent.
+        """
         while True:
             time.sleep(1)
             for each in self._running.copy():
@@ -137,6 +146,7 @@ def _start_live() -> "Progress":
 
 
 def format_size(size: float) -> str:
+    """Formats a number of bytes in decimal units, such as "1.5 MB"."""
     for unit in ("B", "kB", "MB"):
         if size < 1000:
             return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
@@ -145,6 +155,6 @@ def format_size(size: float) -> str:
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:
-    """Left-aligned columns. The first row is the heading."""
+    """Formats rows as left-aligned columns. A heading is simply the first row."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -61,6 +61,7 @@ def command(
 
 
 def _find_wheels(names: Sequence[str]) -> list[Path]:
+    """Expands files, folders and globs into absolute paths of wheels, without repeats."""
     wheels: list[Path] = []
     for name in names:
         if Path(name).is_dir():
@@ -75,20 +76,26 @@ def _find_wheels(names: Sequence[str]) -> list[Path]:
 
 
 def _test(wheel: Path, python: str | None, require_run: bool) -> _Outcome:
+    """Tests one wheel. An error is returned and not raised, so that the others are still tested."""
     try:
         verdict = testing.test_wheel(wheel, python=python)
     except BuildtoolError as error:
         return error
     except OSError as error:
         return from_os_error(error)
-    # On a platform with no conda, a job has one Python, and cannot run the others' wheels.
+    # A missing Python is not yet a failure. On a platform that conda lacks, a CI job has one Python
+    # and cannot run the wheels for the others. `_with_one_run_each` judges those wheels.
     if require_run and verdict.level == "audited only" and not verdict.lacks_python:
         return _not_run(wheel, verdict)
     return verdict
 
 
 def _with_one_run_each(wheels: Sequence[Path], outcomes: Sequence[_Outcome]) -> list[_Outcome]:
-    """A wheel may go without its Python if the same project's wheel for another has been run."""
+    """Returns the outcomes, with a failure for each wheel that `--require-run` cannot excuse.
+
+    A wheel whose Python is missing is excused only if the same project has a wheel for the same
+    platform whose Python was not missing.
+    """
 
     def family(wheel: Path) -> tuple[str, str]:
         return wheel.name.split("-")[0], wheel.name.split("-")[-1]

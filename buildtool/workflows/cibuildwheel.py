@@ -1,4 +1,4 @@
-"""cibuildwheel's settings for a project that uses `buildtool.backend`."""
+"""Writes cibuildwheel's settings for a project that uses `buildtool.backend`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,18 +14,22 @@ from buildtool.toolchain import ToolchainName
 from buildtool.workflows import sources, templates
 
 _PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
-"""Those that run both buildtool and cibuildwheel's builds."""
+"""The Python versions that can run buildtool and that cibuildwheel builds with."""
 
 
 def identifiers(recipe: Recipe) -> dict[str, str]:
-    """The build identifiers by platform, with spaces between them."""
+    """Maps each platform's name to cibuildwheel's build identifiers, separated by spaces.
+
+    Platforms that cibuildwheel lacks are left out. The result is empty if the recipe has an Enzyme
+    step, or needs a wheel that none of `_PYTHONS` can build.
+    """
     allowed = SpecifierSet(recipe.project["requires-python"])
     usable = [version for version in _PYTHONS if version.removesuffix("t") in allowed]
     if not usable or any(settings.enzyme for settings in recipe.by_platform.values()):
         return {}
     found = {}
     for name in recipe.by_platform:
-        # One Python is enough for a wheel that suits all.
+        # Without extension modules, one wheel suits every Python, so one build is enough.
         builders = [_builder(abi, usable) for abi in pythons_of(recipe, name)] or usable[:1]
         if suffix := platforms.get(name).ci.cibuildwheel:
             if not all(builders):
@@ -35,10 +39,12 @@ def identifiers(recipe: Recipe) -> dict[str, str]:
 
 
 def _builder(abi: PythonAbi, versions: Iterable[str]) -> str:
+    """Returns the first of `versions` that can use a wheel for `abi`, or an empty string."""
     return next((each for each in versions if abi.serves(python_abi.named(each))), "")
 
 
 def configuration(recipe: Recipe, toolchain: ToolchainName, root: Path) -> str:
+    """Returns the text of `cibuildwheel.toml` for the project in `root`."""
     requirements = sources.backend_requirements(root)
     if requirements is None or recipe.folder != root:
         raise UsageError(

@@ -1,4 +1,7 @@
-"""The GitHub Actions workflow. Users' text reaches its commands only through variables."""
+"""Writes the GitHub Actions workflow that builds, tests and publishes the wheels.
+
+Text from the user reaches the workflow's shell commands only through environment variables.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,6 +20,8 @@ _SOURCE_VARIABLE = "BUILDTOOL_SOURCE"
 
 @dataclass(frozen=True)
 class WorkflowOptions:
+    """The options of `buildtool ci` that shape the workflow."""
+
     install: str | None = None
     """A pip requirement for buildtool."""
     to: str = "pypi"
@@ -27,7 +32,11 @@ class WorkflowOptions:
 
 
 def workflow(recipes: Sequence[Recipe], options: WorkflowOptions, root: Path) -> str:
-    """The workflow asks `buildtool matrix` for its jobs, so a new platform needs no new file."""
+    """Returns the text of the workflow for the repository in `root`.
+
+    The workflow runs `buildtool matrix` to get its jobs, so adding a platform does not change the
+    file. The matrix is computed here too, but only to report its errors early.
+    """
     matrix.render(matrix.jobs(recipes, options.toolchain, root), "github")
     _check_target(options.to)
     variables = {f"RECIPE_{n}": _argument(recipe, root) for n, recipe in enumerate(recipes, 1)}
@@ -75,6 +84,7 @@ def _argument(recipe: Recipe, root: Path) -> str:
 
 
 def _source(install: str | None, root: Path) -> str:
+    """Returns the YAML value that tells the workflow's pip where to get buildtool."""
     if source := install or sources.own_source(root):
         return _literal(source)
     progress.warn(
@@ -85,6 +95,7 @@ def _source(install: str | None, root: Path) -> str:
 
 
 def _literal(text: str) -> str:
+    """Quotes text for YAML. Refuses credentials, and expressions that GitHub would evaluate."""
     if re.search(r"https?://[^/]*@", text, re.IGNORECASE):
         raise UsageError(
             "an address has credentials in it, which would be committed with the workflow",

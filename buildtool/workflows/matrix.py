@@ -1,4 +1,4 @@
-"""One job for each recipe and platform, with the machines that build and test its wheel."""
+"""Lists a CI job for each recipe and platform, with the machines that build and test its wheel."""
 
 import dataclasses
 import json
@@ -23,6 +23,8 @@ _JOB_LIMITS = {"github": 256, "gitlab": 200}
 
 @dataclasses.dataclass(frozen=True)
 class MatrixJob:
+    """One row of the matrix. Lists are space-separated strings, for use in a shell command."""
+
     project: str
     recipe: str
     """The argument for `buildtool build`."""
@@ -34,19 +36,22 @@ class MatrixJob:
     container: str
     """An image to test in, or empty."""
     apt: str
-    """The packages with which the test runner emulates the platform, or empty."""
+    """The apt packages that the test runner needs to emulate the platform, or empty."""
     cibuildwheel: str
     """The build identifiers, or empty where cibuildwheel can't build the wheels."""
     needs: str
-    """The projects whose wheels supply some of its libraries. Their jobs come earlier."""
+    """The projects whose wheels supply libraries to this one. Their jobs are listed earlier."""
     build_apt: str
-    """The packages with which the runner runs the programs that a cross build makes, or empty."""
+    """The apt packages needed to run the programs that a cross build makes, or empty."""
     pythons: str
     """The Pythons that each get a wheel from this job, or empty if one wheel suits all."""
 
 
 def jobs(recipes: Sequence[Recipe], toolchain: ToolchainName, root: Path) -> list[MatrixJob]:
-    """`root` is the folder that the jobs start in."""
+    """Returns the jobs for these recipes and for the recipes whose wheels they depend on.
+
+    Dependencies come first. `root` is the folder that the jobs start in.
+    """
     seen: dict[str, Recipe] = {}
     for recipe in recipes:
         if (other := seen.setdefault(canonicalize_name(recipe.name), recipe)) is not recipe:
@@ -62,17 +67,23 @@ def jobs(recipes: Sequence[Recipe], toolchain: ToolchainName, root: Path) -> lis
 
 
 def cross_runner() -> str:
+    """Returns the label of the GitHub runner on which cross builds run."""
     return platforms.get(_CROSS_HOST).ci.github_runner or ""
 
 
 def recipe_argument(recipe: Recipe, root: Path) -> str:
-    """A name for the recipe that holds on another machine, if there is one."""
+    """Returns the argument that names a recipe to `buildtool build` on another machine.
+
+    That is a path relative to `root`, or the name of a bundled recipe. Any other recipe gets its
+    absolute path, which works only on this machine.
+    """
     if recipe.file.is_relative_to(root):
         return recipe.file.relative_to(root).as_posix()
     return recipe.folder.name if recipe.folder.parent == data_dir("recipes") else str(recipe.file)
 
 
 def render(matrix: Sequence[MatrixJob], service: str) -> str:
+    """Returns the matrix as JSON, in the form for `service`: "github", "gitlab" or "json"."""
     if len(matrix) > _JOB_LIMITS.get(service, len(matrix)):
         raise UsageError(
             f"the matrix has {len(matrix)} jobs, and {service} allows {_JOB_LIMITS[service]}",
@@ -98,7 +109,8 @@ def _job(recipe: Recipe, platform: Platform, toolchain: ToolchainName, root: Pat
         and not recipe.by_platform[platform.name].enzyme
         and facts.github_runner is not None
     )
-    # The runner has no source for packages of another architecture.
+    # A name such as `musl:arm64` is a package of another architecture, for which the runner has no
+    # apt source.
     can_emulate = not any(":" in package for package in platform.run.apt)
     is_cross = can_emulate and not is_native and platform.name != _CROSS_HOST
     test_runner = facts.github_runner or cross_runner()
@@ -119,7 +131,7 @@ def _job(recipe: Recipe, platform: Platform, toolchain: ToolchainName, root: Pat
 
 
 def _runs_projects(recipe: Recipe) -> bool:
-    """Whether a build system is involved, which may run what it builds."""
+    """Returns whether the recipe or an input has a build system, which may run what it builds."""
     every = (recipe, *graph.all_inputs(recipe))
     systems = {settings.build.system for each in every for settings in each.by_platform.values()}
     return not systems <= {"sources", "prebuilt"}

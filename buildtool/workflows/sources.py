@@ -1,4 +1,4 @@
-"""Where a CI job gets buildtool itself from."""
+"""Works out where a CI job can get buildtool itself."""
 
 import json
 from importlib import metadata
@@ -12,9 +12,11 @@ _DISTRIBUTION = "native-buildtool"
 
 
 def own_source(root: Path) -> str | None:
-    """A pip requirement for this very buildtool, if its installer recorded one (PEP 610).
+    """Returns a pip requirement for the running buildtool, from its installer's record (PEP 610).
 
-    Never the bare name: on an index that lacks buildtool, that could be anyone's package.
+    That is "." if it was installed from `root`, a pinned commit if it came from a remote
+    repository, and otherwise `None`. It is never the bare name, which could be anyone's package on
+    an index that lacks buildtool.
     """
     try:
         origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "")
@@ -28,7 +30,10 @@ def own_source(root: Path) -> str | None:
 
 
 def backend_requirements(root: Path) -> tuple[str, ...] | None:
-    """`[build-system] requires`, if buildtool is the backend of the project in `root`."""
+    """Returns `[build-system] requires` of the project in `root`.
+
+    Returns `None` unless buildtool is that project's backend.
+    """
     file = root / PYPROJECT_FILE
     table = tables.read_toml(file).get("build-system") if file.is_file() else None
     if not isinstance(table, dict) or table.get("build-backend") != BACKEND:
