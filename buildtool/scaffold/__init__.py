@@ -27,12 +27,17 @@ _LOOSE_READERS = (loose_files.sources, loose_files.prebuilt, loose_files.program
 
 @dataclass(frozen=True)
 class Scaffolded:
+    """The files that `scaffold` wrote, and the draft that the recipe was made from."""
+
     written: tuple[Path, ...]
     draft: Draft
 
 
 def scaffold(folder: Path) -> Scaffolded:
-    """Never replaces a file. A folder with no project gets a small one."""
+    """Writes a recipe for the project in `folder`, and never replaces a file.
+
+    A folder with no recognisable project also gets a small C file to build.
+    """
     _refuse_if_has_recipe(folder)
     written, project = [], Project.at(folder)
     if (draft := _draft(project)) is None:
@@ -44,6 +49,10 @@ def scaffold(folder: Path) -> Scaffolded:
 
 
 def _draft(project: Project) -> Draft | None:
+    """Returns the draft of the first reader that recognises the project, or `None`.
+
+    The draft is then adjusted for any extension modules and CUDA libraries.
+    """
     readers = (*_SYSTEM_READERS, _in_subfolder, *_LOOSE_READERS)
     draft = next(filter(None, (read(project) for read in readers)), None)
     draft = extension_modules.recognised(draft, project)
@@ -51,7 +60,10 @@ def _draft(project: Project) -> Draft | None:
 
 
 def _in_subfolder(project: Project) -> Draft | None:
-    """A Python package may keep all of its native code, with a build system, in one folder."""
+    """Drafts a project whose build files and native sources are all in one subfolder.
+
+    Python packages are often laid out that way.
+    """
     folder = next((path.parent for path in project.named(*_BUILD_FILES) if path.parent.name), None)
     sources = project.with_suffix(*loose_files.SOURCE_SUFFIXES)
     if folder is None or not all(path.is_relative_to(folder) for path in sources):

@@ -20,6 +20,7 @@ _LIBRARY_FUNCTIONS = ("library", "shared_library", "shared_module", "both_librar
 
 
 def meson(project: Project) -> Draft | None:
+    """Drafts a recipe from the `meson.build` files, or returns `None` if the top has none."""
     if not project.has("meson.build"):
         return None
     name = version = ""
@@ -53,6 +54,7 @@ def meson(project: Project) -> Draft | None:
 
 
 def _mesons_extras(project: Project) -> dict[str, bool]:
+    """Returns the options that turn off the project's tests, examples, docs and benchmarks."""
     text = project.read(PurePosixPath("meson_options.txt"), PurePosixPath("meson.options"))
     switches = (
         match(r"^\s*'([\w-]+)'", arguments)
@@ -63,6 +65,10 @@ def _mesons_extras(project: Project) -> dict[str, bool]:
 
 
 def bazel(project: Project) -> Draft | None:
+    """Drafts a recipe for a Bazel workspace, or returns `None` if the project is not one.
+
+    The recipe builds every shared library, or the first `cc_library` if there are none.
+    """
     if not project.has("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"):
         return None
     module = project.read(PurePosixPath("MODULE.bazel"))

@@ -1,4 +1,7 @@
-"""Reads a CMake project's name, libraries, data and needs, as its default options would have it."""
+"""Reads a CMake project's name, libraries, data and dependencies, without running CMake.
+
+Conditions are followed as far as the defaults of the project's options decide them.
+"""
 
 import posixpath
 import re
@@ -34,9 +37,11 @@ _DATA_FOLDER = re.compile(r"share/(?!doc|man|info|licenses|aclocal)(?!.*(cmake|p
 
 @dataclass
 class _Found:
+    """What has been learnt so far from the project's `CMakeLists.txt` files."""
+
     variables: dict[str, str] = field(default_factory=lambda: dict(_GIVEN))
     switches: dict[str, bool | None] = field(default_factory=dict)
-    """The value of each option, or `None` once the project has changed it."""
+    """The value of each option, or `None` if it is unknown, as it is after a `set`."""
     name: str = ""
     version: str = ""
     is_static: dict[str, bool] = field(default_factory=dict)
@@ -49,6 +54,7 @@ class _Found:
 
 
 def cmake(project: Project) -> Draft | None:
+    """Drafts a recipe from the `CMakeLists.txt` files, or returns `None` if the top has none."""
     if not project.has("CMakeLists.txt"):
         return None
     found = _Found(switches={name: _TRUTH.get(value) for name, value in _GIVEN.items()})
@@ -80,7 +86,11 @@ def cmake(project: Project) -> Draft | None:
 
 
 def _active_calls(project: Project, found: _Found) -> Iterator[tuple[str, list[str], bool]]:
-    """Leaves out what an option turns off. Yields each call, and whether it is sure to be made."""
+    """Yields each call's command, its words, and whether the call is certain to be made.
+
+    Calls that an option turns off are left out. The caller updates `found` between calls, so later
+    conditions and variables see what earlier calls have set.
+    """
     folders: dict[PurePosixPath, bool | None] = {}
     for path in own_files(project, "CMakeLists.txt"):
         # For each open `if`: whether this branch is taken, and whether an earlier one was.
@@ -110,11 +120,12 @@ def _not(value: bool | None) -> bool | None:
 
 
 def _all(values: list[bool | None]) -> bool | None:
+    """Returns the logical AND of values in which `None` means unknown."""
     return False if False in values else None if None in values else True
 
 
 def _condition(words: list[str], found: _Found) -> bool | None:
-    """`None` unless options alone decide it."""
+    """Evaluates the condition of an `if`, or returns `None` unless options alone decide it."""
 
     def term(text: str) -> bool | None:
         name = text.removeprefix("NOT ")
@@ -129,10 +140,11 @@ def _condition(words: list[str], found: _Found) -> bool | None:
 
 
 def _note_setting(found: _Found, command: str, first: str, rest: list[str]) -> None:
+    """Records the effect of a `set`, `option` or `project` call in `found`."""
     if command == "set":
         found.switches[first] = None
         if len(rest) == 1:
-            # Where branches choose the kind of library, ours is the shared one.
+            # If branches set a variable to different kinds of library, SHARED wins.
             found.variables[first] = "SHARED" if found.variables.get(first) == "SHARED" else rest[0]
     elif command == "option":
         if rest[-1:] != ["OFF"] and builds_extras(first):
@@ -147,7 +159,7 @@ def _note_setting(found: _Found, command: str, first: str, rest: list[str]) -> N
 
 
 def _version(found: _Found) -> str:
-    """Older projects keep their version in a variable."""
+    """Returns the version in `project()`, or else in a variable, where older projects keep it."""
     names = ("VERSION", f"{found.name}_VERSION", f"{found.name}_VERSION_STRING")
     values = {name.upper(): value for name, value in found.variables.items()}
     stated = (values.get(name.upper(), "") for name in names)
@@ -168,6 +180,7 @@ def _needs(command: str, first: str, rest: list[str]) -> Iterator[Need]:
 
 
 def _data(words: list[str]) -> list[str]:
+    """Returns the data files that an `install(FILES ...)` call puts under `share/`."""
     folder = after("DESTINATION", words).rstrip("/")
     if not _DATA_FOLDER.fullmatch(folder) or "RENAME" in words or "OPTIONAL" in words:
         return []
@@ -176,6 +189,9 @@ def _data(words: list[str]) -> list[str]:
 
 
 def _file_name(target: str, output_name: str) -> str:
-    """A project adds `lib` itself only for Windows."""
+    """Returns the stem of a target's file: its `OUTPUT_NAME` if usable, or else the target's name.
+
+    An output name of `lib` plus the target is ignored, since projects set that only for Windows.
+    """
     is_usable = PLAIN_NAME.fullmatch(output_name) and output_name != f"lib{target}"
     return output_name if is_usable else target

@@ -9,12 +9,16 @@ from buildtool.scaffold.loose_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from stubgen import catalogue
 
 _INCLUDED = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](\w+)\.h[>"]', re.MULTILINE)
-# Any other library's header has its catalogue name.
+# These headers are not named after their library. Every other header has its catalogue name.
 _HEADER_OWNERS = {"cuda_runtime": "cudart", "cuda_runtime_api": "cudart", "cublas_v2": "cublas"}
 _HEADER_OWNERS |= {"cusolverdn": "cusolver", "cusolversp": "cusolver"}
 
 
 def with_stubs(draft: Draft, project: Project) -> Draft:
+    """Returns the draft with stubs for each CUDA library whose header the project includes.
+
+    A `.cu` file implies cudart. The platforms are narrowed to those that have all the libraries.
+    """
     code = project.read(*project.with_suffix(*SOURCE_SUFFIXES, *HEADER_SUFFIXES))
     used = {_HEADER_OWNERS.get(name.lower(), name.lower()) for name in _INCLUDED.findall(code)}
     has_kernels = bool(project.with_suffix(".cu"))

@@ -1,7 +1,7 @@
-"""Run in a copy of a project: writes down, as JSON, what its setup.py gives to setuptools.
+"""A script that records, as JSON, what a project's setup.py passes to setuptools.
 
-The arguments are the output file, the project's version, and a target's system and machine. Only
-the project's own code is told that it runs on that target.
+It runs in a copy of the project. The arguments are the output file, the project's version, and a
+target's system and machine. Only the project's own code is told that it runs on that target.
 """
 
 import builtins
@@ -45,6 +45,7 @@ class _Module(setuptools.Extension):
 
 
 def _cythonize(listed: Any, **options: Any) -> list[Any]:
+    """Stands in for `cythonize`: expands globs and records the options, but compiles nothing."""
     modules = []
     for each in listed if isinstance(listed, list | tuple) else [listed]:
         given: Any = _Module("*", [each]) if isinstance(each, str) else each
@@ -69,6 +70,7 @@ def _cythonize(listed: Any, **options: Any) -> list[Any]:
 
 
 def _add_comments(module: Any, code: str) -> None:
+    """Applies the `# distutils: KEY = VALUE` comments of a Cython file to its module."""
     for key, text in re.findall(r"(?m)^#\s*distutils\s*:\s*(\w+)\s*=(.*)", code):
         words = shlex.split(re.sub(r"[\[\],]", " ", text))
         if key == "define_macros":
@@ -79,7 +81,10 @@ def _add_comments(module: Any, code: str) -> None:
 
 
 def _stand_in_for_helpers(version: str) -> None:
-    """They are not installed, and buildtool does their work itself."""
+    """Replaces Cython, NumPy and the other build helpers with mock modules.
+
+    They are not installed here, and buildtool does their work itself.
+    """
     members = {
         **dict.fromkeys(("Extension", "Pybind11Extension"), _Module),
         **dict.fromkeys(("build_ext", "new_build_ext"), build_ext),
@@ -93,6 +98,7 @@ def _stand_in_for_helpers(version: str) -> None:
 
 
 def _pretend(system: str, machine: str) -> None:
+    """Makes `sys`, `os` and `platform` describe the target when the project's code imports them."""
     names = platform.uname()._replace(system=system, machine=machine)
     changes: dict[str, dict[str, object]] = {
         "sys": {"platform": _PLATFORMS[system]},
@@ -115,6 +121,7 @@ def _pretend(system: str, machine: str) -> None:
 
 
 def _described(arguments: dict[str, Any], version: str) -> dict[str, Any]:
+    """Returns the modules, packages and metadata that the arguments of `setup()` describe."""
     arguments = {"version": version, **arguments, "script_name": "setup.py"}
     for key in ("use_scm_version", "setup_requires", "distclass"):
         arguments.pop(key, None)
@@ -152,6 +159,7 @@ def _described(arguments: dict[str, Any], version: str) -> dict[str, Any]:
 
 
 def main(output: str, version: str, system: str, machine: str) -> None:
+    """Runs setup.py with `setup()` replaced by a function that writes the description."""
     programs = []
 
     def notice(event: str, details: tuple[Any, ...]) -> None:

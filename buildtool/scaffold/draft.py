@@ -25,12 +25,15 @@ _NOT_THE_LIBRARY = re.compile(
 
 @dataclass(frozen=True)
 class Project:
+    """The files of the folder that `init` examines."""
+
     folder: Path
     paths: tuple[PurePosixPath, ...]
-    """Relative, shallowest first, and without tests, examples and build trees."""
+    """The files' relative paths, shallowest first, without tests, examples and build trees."""
 
     @classmethod
     def at(cls, folder: Path) -> "Project":
+        """Lists the project in `folder`."""
         found = (PurePosixPath(f.relative_to(folder).as_posix()) for f in source_files(folder))
         kept = (p for p in found if not any(map(_NOT_THE_LIBRARY.fullmatch, p.parts[:-1])))
         return cls(folder, tuple(sorted(kept, key=lambda path: (len(path.parts), path))))
@@ -43,20 +46,27 @@ class Project:
 
     @property
     def version_in_name(self) -> str:
+        """The version in the folder's name, such as "1.2" in `foo-1.2`, or an empty string."""
         found = _NAME_AND_VERSION.fullmatch(self.folder.resolve().name)
         return found[2] if found else ""
 
     def has(self, *names: str) -> bool:
+        """Returns whether any of these paths, relative to the project's folder, is a file."""
         return any((self.folder / name).is_file() for name in names)
 
     def named(self, *names: str) -> list[PurePosixPath]:
+        """Returns the files, at any depth, that have one of these names."""
         return [path for path in self.paths if path.name in names]
 
     def with_suffix(self, *suffixes: str) -> list[PurePosixPath]:
+        """Returns the files, at any depth, that have one of these suffixes."""
         return [path for path in self.paths if path.suffix in suffixes]
 
     def read(self, *paths: PurePosixPath) -> str:
-        """Only ASCII matters here, so a file in an unknown encoding is no obstacle."""
+        """Returns the text of the files, joined. A missing file counts as empty.
+
+        The readers look only for ASCII, so a file in an unknown encoding is read as Latin-1.
+        """
         return "\n".join(_leniently(self.folder / path) for path in paths)
 
 
@@ -70,7 +80,7 @@ class Need:
 
 @dataclass(frozen=True)
 class BuiltModule:
-    """An extension module, as CMake's or Meson's files have it."""
+    """An extension module that the project's CMake or Meson files define."""
 
     name: str
     folder: str | None = None
@@ -80,6 +90,8 @@ class BuiltModule:
 
 @dataclass(frozen=True)
 class Draft:
+    """The recipe that `init` proposes. A reader starts it, and later steps return fuller copies."""
+
     system: BuildSystem
     libraries: tuple[Table, ...]
     name: str = ""
@@ -87,7 +99,7 @@ class Draft:
     build: Table = field(default_factory=dict)
     headers: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    """What may keep the recipe from working."""
+    """Warnings for the user about what may keep the recipe from working."""
     executables: tuple[Table, ...] = ()
     license: str = ""
     data: tuple[str, ...] = ()
@@ -95,11 +107,11 @@ class Draft:
     inputs: Mapping[str, str] = field(default_factory=dict)
     """The conda package of each input."""
     optional_inputs: Mapping[str, str] = field(default_factory=dict)
-    """These are written as comments."""
+    """Inputs that the project can do without. The recipe has them as comments."""
     overrides: Mapping[str, Table] = field(default_factory=dict)
     """Further tables, by their headings."""
     guesses: tuple[str, ...] = ()
-    """What was inferred, and from what."""
+    """What was inferred, and from what. Each is printed after the word "Guessed"."""
     modules: tuple[BuiltModule, ...] = ()
     extensions: tuple[Table, ...] = ()
     python_modules: tuple[str, ...] = ()
@@ -108,27 +120,31 @@ class Draft:
     inherited: tuple[str, ...] = ()
     """The keys of `[project]` that the recipe leaves to pyproject.toml."""
     extension_overrides: tuple[tuple[str, Table], ...] = ()
-    """Each with its pattern of platforms."""
+    """Overrides of `[[extension]]` tables, each with the pattern of platforms that it is for."""
 
 
 def file_stem(name: str) -> str:
-    """The nearest thing that a library may be called."""
+    """Returns the valid library name that is closest to `name`."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return re.sub(r"[^A-Za-z0-9_.+]+", "-", plain)[:80].strip("-_.").lstrip("-_.+") or "library"
 
 
 def without_lib(name: str) -> str:
-    """A library's name for a project's. Its file gets the prefix again."""
+    """Makes a library's name from a project's by dropping `lib`, which its file gets anyway."""
     return file_stem(re.sub(r"^lib(?![-_]|rary)(?=..)", "", name))
 
 
 def project_name(name: str) -> str:
-    """The suffix keeps it from shadowing a Python module."""
+    """Returns a valid project name that ends in `-native`.
+
+    The suffix keeps the wheel's package from shadowing a Python module of the same name.
+    """
     name = re.sub(r"[-_.]+", "-", file_stem(name.replace("+", "x"))).lower()
     return f"{'lib' * name[0].isdigit()}{name.removesuffix('-native')}-native"
 
 
 def render(draft: Draft) -> str:
+    """Returns the draft as the text of a `recipe.toml`."""
     # A project of extension modules is a Python package already, and keeps its name.
     name = (
         draft.name if draft.extensions and is_project_name(draft.name) else project_name(draft.name)
@@ -167,6 +183,7 @@ def _lines(table: Table) -> Iterable[str]:
 
 
 def _literal(value: object) -> str:
+    """Returns a value as inline TOML."""
     if isinstance(value, dict):
         keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _literal(key) for key in value)
         pairs = (
@@ -175,7 +192,7 @@ def _literal(value: object) -> str:
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_literal, value))}]"
-    # JSON's strings are TOML's too, but for this one character.
+    # A JSON string is valid TOML, except that TOML also needs DEL to be escaped.
     return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
 
 

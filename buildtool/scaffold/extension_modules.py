@@ -24,9 +24,10 @@ _REQUIRED_BY = {
 
 
 def recognised(draft: Draft | None, project: Project) -> Draft | None:
-    """Returns `draft` itself unless the project's point is its extension modules.
+    """Returns a draft for the project's extension modules, if they are its main product.
 
-    Many a C library has optional bindings, and is still to be built as a library.
+    Otherwise it returns `draft` unchanged: many C libraries have optional bindings, and should
+    still be built as libraries.
     """
     pyproject, setup = python_metadata.pyproject_of(project), setup_py.Setup()
     backend = str(python_metadata.at(pyproject, "build-system", "build-backend"))
@@ -64,7 +65,10 @@ def recognised(draft: Draft | None, project: Project) -> Draft | None:
 
 
 def _has_modules_for_setuptools(project: Project, pyproject: dict[str, Any]) -> bool:
-    """setup.py is run only if the project has the code of a module."""
+    """Returns whether setuptools seems to build an extension module here.
+
+    This check keeps `init` from running the setup.py of a project that has no module's code.
+    """
     if python_metadata.at(pyproject, "tool", "setuptools", "ext-modules"):
         return True
     native = project.with_suffix(*loose_files.SOURCE_SUFFIXES, *loose_files.HEADER_SUFFIXES)
@@ -74,11 +78,13 @@ def _has_modules_for_setuptools(project: Project, pyproject: dict[str, Any]) -> 
 
 
 def _lacks(draft: Draft, source: PurePosixPath) -> bool:
+    """Returns whether every module lists its sources, and none of them lists `source`."""
     listed = (each.get("sources") for each in draft.extensions)
     return all(isinstance(each, tuple) and glob.escape(str(source)) not in each for each in listed)
 
 
 def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) -> Draft:
+    """Turns a CMake or Meson draft into one that builds the project's extension modules."""
     settings = python_metadata.at(pyproject, "tool", "scikit-build") or {}
     packages, guesses = [path.name for path in _packages(project)], []
     above = texts(python_metadata.at(settings, "wheel", "install-dir"))
@@ -116,7 +122,10 @@ def _of_build_system(draft: Draft, project: Project, pyproject: dict[str, Any]) 
 
 
 def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
-    """One module gets all the sources. Of several, each gets the file that defines it."""
+    """Drafts a module for each Cython file, and for each source file that defines one.
+
+    Every module also gets all the source files that define no module.
+    """
     if draft and draft.system != "sources":
         return None
     in_cython = project.with_suffix(".pyx")
@@ -146,6 +155,7 @@ def _of_loose_files(draft: Draft | None, project: Project) -> Draft | None:
 
 
 def _packages(project: Project) -> list[PurePosixPath]:
+    """Returns the folders of the project's top-level Python packages."""
     folders = (path.parent for path in project.named("__init__.py", "__init__.pyi"))
     return [
         folder
@@ -157,6 +167,10 @@ def _packages(project: Project) -> list[PurePosixPath]:
 
 
 def _own_modules(project: Project, stated: list[str], extensions: set[str]) -> tuple[str, ...]:
+    """Returns the Python code to pack, and the type stubs of top-level extension modules.
+
+    The code is the paths in `stated` that exist, or else the packages that the project has.
+    """
     paths = [PurePosixPath(posixpath.normpath(each)) for each in stated if is_inside(project, each)]
     stubs = project.named(*(f"{name}.pyi" for name in extensions))
     beside = (path for path in stubs if str(path.parent) in _PACKAGE_HOMES)
@@ -164,7 +178,10 @@ def _own_modules(project: Project, stated: list[str], extensions: set[str]) -> t
 
 
 def _missing_requirements(project: Project, pyproject: dict[str, Any]) -> list[str]:
-    """Returns the whole list if pyproject.toml lacks something that the code uses."""
+    """Returns pyproject.toml's build requirements, plus those that the code uses and it omits.
+
+    The list is empty if nothing is omitted.
+    """
     stated = texts(python_metadata.at(pyproject, "build-system", "requires"))
     suffixes = (*loose_files.SOURCE_SUFFIXES, *loose_files.HEADER_SUFFIXES, ".pyx")
     code = project.read(*project.with_suffix(*suffixes))

@@ -1,4 +1,4 @@
-"""What the readers of extension modules share."""
+"""Helpers for making `[[extension]]` tables, shared by the readers of extension modules."""
 
 import re
 from collections.abc import Sequence
@@ -11,13 +11,21 @@ DEFINITION = re.compile(r"\b(?:PyInit_|(?:PYBIND11|NB)_MODULE\s*\(\s*)(\w+)")
 
 
 def table_for(module: str, limited_api: str) -> Table:
+    """Returns the start of a module's table. `limited_api` is a Python version, or empty.
+
+    A version older than buildtool supports is raised to the oldest that it does.
+    """
     abi = python_abi.parse(limited_api)
     stable = {"limited-api": f"3.{max(abi.minor, python_abi.OLDEST_MINOR)}"} if abi else {}
     return {"name": module, "module": module, **stable}
 
 
 def distinct(tables: Sequence[Table]) -> tuple[Table, ...]:
-    """A build file may define a module in several branches. A wheel has one tag for all."""
+    """Returns the first table for each module, leaving out modules with invalid names.
+
+    A build file may define one module in several branches. `limited-api` is kept only if all the
+    tables agree on it, because a wheel has one tag for all its modules.
+    """
     limits = {str(each.get("limited-api")) for each in tables}
     kept = {
         str(each["module"]).lower(): each

@@ -15,7 +15,8 @@ from buildtool.recipe.find import PYPROJECT_FILE
 from buildtool.scaffold.draft import Draft, Project
 
 _FIRST_VERSION = "0.1.0"
-# Each licence has words that tell it from those after it. Only letters and digits are compared.
+# The first phrase that a licence file contains names its licence, so the order matters. Only
+# letters and digits are compared.
 _PHRASES = {
     "libpng-2.0": "png reference library license version 2",
     "LGPL-2.1-or-later": "gnu lesser general public license version 2 1",
@@ -37,7 +38,11 @@ _PHRASES = {
 
 
 def with_identity(draft: Draft, project: Project) -> Draft:
-    """The build files come first, then Python's metadata, and then the folder's name."""
+    """Returns the draft with a name, a version and, if one can be found, a licence.
+
+    The name and version come from the build files, or else from Python's metadata, or else from the
+    folder's name. The licence comes from the metadata, or else from a licence file's text.
+    """
     name, version, terms = _in_python_metadata(project)
     guesses = []
     if not (name := draft.name or name):
@@ -60,6 +65,7 @@ def with_identity(draft: Draft, project: Project) -> Draft:
 
 
 def _in_python_metadata(project: Project) -> tuple[str, str, str]:
+    """Returns the name, version and licence in PKG-INFO or pyproject.toml. Each may be empty."""
     fields = parse_email(project.read(PurePosixPath("PKG-INFO")))[0]
     stated = (fields.get("name"), fields.get("version"))
     found = (*stated, fields.get("license_expression") or fields.get("license"))
@@ -72,6 +78,7 @@ def _in_python_metadata(project: Project) -> tuple[str, str, str]:
 
 
 def _in_license_text(project: Project) -> tuple[str, str]:
+    """Returns the first licence that is recognised and the name of its file, or empty strings."""
     for file in sorted(license_files_in(project.folder), key=_rank):
         path = PurePosixPath(file.relative_to(project.folder).as_posix())
         words = " ".join(re.findall(r"[a-z0-9]+", project.read(path).lower()))
@@ -81,7 +88,10 @@ def _in_license_text(project: Project) -> tuple[str, str]:
 
 
 def _rank(file: Path) -> tuple[bool, int]:
-    """The LGPL comes with a copy of the GPL, which has the shorter name."""
+    """Orders licence files: `LESSER` ones first, and then the shortest name.
+
+    An LGPL project also ships a copy of the GPL, whose file has the shorter name.
+    """
     return "LESSER" not in file.name.upper(), len(file.name)
 
 

@@ -1,4 +1,4 @@
-"""Recipes for a folder with no build system: plain sources, or libraries that are built already."""
+"""Drafts recipes for a folder with no build system: plain sources, or prebuilt libraries."""
 
 import glob
 import re
@@ -18,6 +18,7 @@ _LIBRARY_FILE = re.compile(r"(?:lib)?(.+?)(?:\.\d[\d.]*)?\.(?:so(?:\.[\d.]+)?|dl
 
 
 def sources(project: Project) -> Draft | None:
+    """Drafts one library from the sources that have no `main`, or returns `None` without any."""
     everything = project.with_suffix(*SOURCE_SUFFIXES)
     chosen = [path for path in everything if not _MAIN.search(project.read(path))]
     if not chosen:
@@ -36,7 +37,10 @@ def sources(project: Project) -> Draft | None:
 
 
 def programs(project: Project) -> Draft | None:
-    """Comes after `sources` and `prebuilt`, so every source here has a `main` of its own."""
+    """Drafts a program for each source file, or returns `None` if there are no sources.
+
+    This reader is tried after `sources` and `prebuilt`, so every source has a `main` of its own.
+    """
     named = {file_stem(path.stem): path for path in project.with_suffix(*SOURCE_SUFFIXES)[::-1]}
     folders = dict.fromkeys(str(path.parent) for path in project.with_suffix(*HEADER_SUFFIXES))
     search = {"include-dirs": list(map(glob.escape, folders))} if folders else {}
@@ -48,6 +52,7 @@ def programs(project: Project) -> Draft | None:
 
 
 def prebuilt(project: Project) -> Draft | None:
+    """Drafts a recipe that packs the folder's shared libraries, or returns `None` without any."""
     libraries: dict[str, Table] = {}
     targets = set()
     for path in project.paths:
@@ -55,7 +60,8 @@ def prebuilt(project: Project) -> Draft | None:
         if not named or not format_of(project.folder / path):
             continue
         found = read_binary(project.folder / path)
-        # Where two platforms differ only in their C library, the audit tells if this is wrong.
+        # Of platforms that differ only in their C library, take the first. The audit will report it
+        # if that guess is wrong.
         candidates = platforms.all_platforms().values()
         kind = (found.format, found.arch)
         targets.update([p.name for p in candidates if (p.binary_format, p.arch) == kind][:1])
@@ -67,7 +73,7 @@ def prebuilt(project: Project) -> Draft | None:
 
 
 def _globs(chosen: Sequence[PurePosixPath], everything: Sequence[PurePosixPath]) -> list[str]:
-    """`src/*.c` where that takes in nothing that was left out."""
+    """Returns patterns that match only `chosen`, using a glob such as `src/*.c` where it can."""
     mixed = {(path.parent, path.suffix) for path in set(everything) - set(chosen)}
     patterns = (
         glob.escape(str(path))

@@ -15,6 +15,10 @@ _RULE = re.compile(r"(?m)^(\w[\w.+-]*)[ \t]*:(?!=)(.*)\n((?:\t.*\n)*)")
 
 
 def make(project: Project) -> Draft | None:
+    """Drafts a recipe from Autotools' files or a Makefile.
+
+    Returns `None` if there are neither, or if a plain Makefile names no library.
+    """
     if not project.has("configure", "configure.ac", *_MAKEFILES):
         return None
     configure = project.read(PurePosixPath("configure.ac"))
@@ -40,7 +44,10 @@ def make(project: Project) -> Draft | None:
 
 
 def _identity(project: Project, configure_ac: str) -> tuple[str, str]:
-    """Autoconf's input may give the name and the version as macros. Its output has their values."""
+    """Returns the project's name and version.
+
+    The generated `configure` is preferred, because `configure.ac` may give them as m4 macros.
+    """
     script = project.read(PurePosixPath("configure"))
     stated = re.search(r"AC_INIT\(\s*\[?([^\],]*)\]?\s*,\s*\[?([^\],)]*)", configure_ac)
     macros = dict(re.findall(r"m4_define\(\[?(\w+)\]?,\s*\[?([^\])]*)", configure_ac))
@@ -54,7 +61,7 @@ def _identity(project: Project, configure_ac: str) -> tuple[str, str]:
 
 
 def _expanded(text: str) -> str:
-    """Fills in the variables that hold one word. Of several values, the first counts."""
+    """Expands the make variables that hold one word. Of several assignments, the first counts."""
     text = text.replace("\\\n", " ")
     values = dict(reversed(_ASSIGNMENT.findall(text)))
     for _ in range(3):
@@ -63,11 +70,12 @@ def _expanded(text: str) -> str:
 
 
 def _needs(project: Project, configure: str) -> Iterator[Need]:
+    """Yields the libraries and programs that `configure`, the text of configure.ac, asks for."""
     if not project.has("configure"):
         yield Need("autoreconf", True)
         if "PKG_" in configure:
             yield Need("pkg-config", True)
-    # Each check is found by itself, since it may stand inside another macro or a shell's `case`.
+    # Search for each check separately, since it may be inside another macro or a shell `case`.
     for start in re.finditer(
         r"\b(?:AC_(?:CHECK|PATH)_(?:LIB|PROGS?)|PKG_CHECK_MODULES)\(", configure
     ):
@@ -80,6 +88,11 @@ def _needs(project: Project, configure: str) -> Iterator[Need]:
 
 
 def _for_plain_makefile(draft: Draft, project: Project, everything: str) -> Draft:
+    """Completes the draft of a project that has a Makefile and no configure script.
+
+    It names a target if the default one builds no shared library. `everything` is the text of all
+    the project's Makefiles.
+    """
     top = (
         project.read(*[PurePosixPath(name) for name in _MAKEFILES if project.has(name)][:1]) + "\n"
     )
@@ -93,7 +106,8 @@ def _for_plain_makefile(draft: Draft, project: Project, everything: str) -> Draf
     if makers and not set(makers) & set(reached):
         build["targets"] = makers[:1]
     elif re.search(r"(?m)^mingw:", everything):
-        # Such a Makefile would otherwise ask this machine which system it is for.
+        # A Makefile with a `mingw` target needs it for Windows. Its default target would detect the
+        # system of the build machine.
         overrides['[platform."win-*".build]'] = {"targets": ["mingw"]}
         name = str(draft.libraries[0]["name"])
         overrides['[[platform."win-*".library]]'] = {"name": name, "file": f"**/*{name}*.dll"}

@@ -11,7 +11,8 @@ from buildtool.scaffold.reading import PLAIN_NAME
 
 _INCLUDED = re.compile(r"(?m)^#[ \t]*include[ \t]*<([\w./+-]+)>")
 _PRAGMA = re.compile(r"(?m)^[ \t]*#[ \t]*pragma[ \t]+omp\b")
-# Any other tool is on every machine that builds, or only makes documentation.
+# These tools are added to the recipe if the project requires them. Any other tool, apart from nasm,
+# is on every build machine or only makes documentation.
 _ONLY_IF_REQUIRED = ("autoconf", "bison", "flex", "gperf", "pkg-config", "ragel", "re2c", "swig")
 _NO_INPUT = re.compile(
     r"threads|m|dl|rt|openmp|cuda\w*|python\w*|pybind11|nanobind|numpy|cython|git|"
@@ -21,6 +22,10 @@ _NO_INPUT = re.compile(
 
 
 def with_needs(draft: Draft, project: Project) -> Draft:
+    """Returns the draft with conda inputs and build tools for the needs that buildtool knows.
+
+    A required name that it does not know becomes a warning.
+    """
     if draft.system == "prebuilt":
         return draft
     if draft.system == "sources":
@@ -34,7 +39,8 @@ def with_needs(draft: Draft, project: Project) -> Draft:
             known_packages.library_for(need.name),
         )
         if programs:
-            # A project that can do without its assembler builds slower code, and says nothing.
+            # nasm is added even if it is optional, because a project that lacks its assembler
+            # silently builds slower code.
             is_wanted = programs[0] == "nasm" or (
                 need.is_required and programs[0] in _ONLY_IF_REQUIRED
             )
@@ -67,6 +73,7 @@ def with_needs(draft: Draft, project: Project) -> Draft:
 
 
 def _with_needs_of_sources(draft: Draft, project: Project) -> Draft:
+    """Infers the needs of plain sources from their `#include` lines and OpenMP pragmas."""
     code = project.read(*project.with_suffix(*SOURCE_SUFFIXES, *HEADER_SUFFIXES))
     own = {path.name for path in project.paths}
     headers = (name for name in _INCLUDED.findall(code) if name.rpartition("/")[2] not in own)

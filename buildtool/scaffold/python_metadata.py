@@ -21,31 +21,34 @@ _SCRIPT_KEYS = {"console_scripts": "scripts", "gui_scripts": "gui-scripts"}
 
 
 def pyproject_of(project: Project) -> dict[str, Any]:
+    """Returns the project's parsed pyproject.toml, which is empty if there is no such file."""
     return tables.read_toml(project.folder / PYPROJECT_FILE) if project.has(PYPROJECT_FILE) else {}
 
 
 def at(table: object, *keys: str) -> Any:
-    """Returns `None` if some key is missing."""
+    """Returns the value at a path of keys in nested tables, or `None` if a key is missing."""
     for key in keys:
         table = table.get(key) if isinstance(table, dict) else None
     return table
 
 
 def texts(value: object) -> list[str]:
-    """The strings in a value that should be a list of them."""
+    """Returns the strings in a list, ignoring other items. A single value counts as a list."""
     listed = value if isinstance(value, list) else [value]
     return [each for each in listed if isinstance(each, str)]
 
 
 def version_of(project: Project, pyproject: dict[str, Any]) -> str:
+    """Returns the version in pyproject.toml, or else in PKG-INFO, or else an empty string."""
     stated = texts([at(pyproject, "project", "version"), _released(project).get("version")])
     return next(iter(stated), "")
 
 
 def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], setup: Setup) -> Draft:
-    """pyproject.toml comes first, then an sdist's PKG-INFO, and then setuptools.
+    """Returns the draft with the project's `[project]` metadata.
 
-    The recipe inherits pyproject.toml's table if it can, and then has only what that leaves open.
+    pyproject.toml takes precedence, then an sdist's PKG-INFO, and then what setuptools reports. If
+    pyproject.toml's table is valid, the recipe inherits it and states only what it leaves open.
     """
     core: RawMetadata = parse_email(setup.get("metadata") or "")[0] | _released(project)
     found = _as_table(core, project) | _entry_points(setup.get("entry_points"))
@@ -80,10 +83,12 @@ def with_metadata(draft: Draft, project: Project, pyproject: dict[str, Any], set
 
 
 def _released(project: Project) -> RawMetadata:
+    """Returns the metadata in PKG-INFO, which an unpacked sdist has."""
     return parse_email(project.read(PurePosixPath("PKG-INFO")))[0]
 
 
 def _as_table(core: RawMetadata, project: Project) -> dict[str, Any]:
+    """Converts core metadata into the keys of a `[project]` table."""
     extras: dict[str, list[str]] = {"": []}
     for line in core.get("requires_dist", ()):
         found = re.fullmatch(r"""(.*?)\s*(?:;|\band)\s*extra == ["'](.*)["']""", line)
@@ -98,7 +103,7 @@ def _as_table(core: RawMetadata, project: Project) -> dict[str, Any]:
         "requires-python": core.get("requires_python"),
         "authors": list(filter(None, ({k: v for k, v in a.items() if v} for a in authors))),
         "keywords": core.get("keywords"),
-        # These may not stand beside a licence expression.
+        # Licence classifiers are not allowed together with a licence expression.
         "classifiers": [c for c in core.get("classifiers", ()) if not c.startswith("License ::")],
         "urls": home | core.get("project_urls", {}),
         "license-files": list(filter(project.has, core.get("license_files", ()))),
@@ -120,7 +125,10 @@ def _entry_points(given: object) -> dict[str, Any]:
 
 
 def _from_the_oldest_supported(stated: object) -> str | None:
-    """Returns `None` unless `stated` allows a Python that is too old for the loader."""
+    """Returns `requires-python` with its lower bound raised to the loader's oldest Python.
+
+    Returns `None` unless `stated` allows a Python that is too old for the loader.
+    """
     oldest = python_abi.OLDEST_MINOR
     with suppress(InvalidSpecifier):
         if isinstance(stated, str) and f"3.{oldest - 1}.99" in SpecifierSet(stated):

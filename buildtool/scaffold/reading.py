@@ -1,4 +1,4 @@
-"""What the readers of build files share."""
+"""Helpers that the readers of build files share."""
 
 import glob
 import re
@@ -14,7 +14,10 @@ _NEGATED = re.compile(r"(^|_)(NO|DISABLE|SKIP|WITHOUT|EXCLUDE)_", re.I)
 
 
 def builds_extras(option: str) -> bool:
-    """They only slow a build, and often fail to cross-compile."""
+    """Returns whether an option turns on tests, examples, docs or benchmarks.
+
+    Those only slow a build, and often fail to cross-compile.
+    """
     return bool(_EXTRAS.fullmatch(option)) and not _NEGATED.search(option)
 
 
@@ -26,6 +29,11 @@ def draft_of(
     is_static: Mapping[str, bool],
     build: Table | None = None,
 ) -> Draft:
+    """Returns a draft for a build system's libraries. `is_static` has an entry for each.
+
+    The draft takes all the shared libraries. With none it takes one static library, and with no
+    library at all it guesses a name. Both of those cases add a warning.
+    """
     name = name if PLAIN_NAME.fullmatch(name) else ""
     known = {each: static for each, static in is_static.items() if PLAIN_NAME.fullmatch(each)}
     shared = {each.lower(): each for each, static in known.items() if not static}
@@ -42,11 +50,15 @@ def draft_of(
 
 
 def own_files(project: Project, file_name: str) -> list[PurePosixPath]:
+    """Returns the files of this name, except those of vendored projects under `subprojects`."""
     return [path for path in project.named(file_name) if path.parts[0] != "subprojects"]
 
 
 def calls_in(text: str) -> Iterator[tuple[str, str]]:
-    """Each outermost `name(arguments)`. CMake, Meson and Starlark agree that far."""
+    """Yields the lower-case name and the argument text of each outermost `name(arguments)`.
+
+    CMake, Meson and Starlark all share this much syntax. Comments are skipped.
+    """
     depth, name, start = 0, "", 0
     code = re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", lambda found: found[1] or "", text)
     for token in re.finditer(r""""[^"\n]*"|'[^'\n]*'|\w+|[()]""", code):
@@ -62,13 +74,16 @@ def calls_in(text: str) -> Iterator[tuple[str, str]]:
 
 
 def after(keyword: str, words: list[str]) -> str:
+    """Returns the word that follows `keyword`, or an empty string."""
     return words[words.index(keyword) + 1] if keyword in words[:-1] else ""
 
 
 def attribute(name: str, arguments: str) -> str:
+    """Returns the text in `name = "text"` among a call's arguments, or an empty string."""
     return match(rf"""\b{name}\s*=\s*["']([^"']*)""", arguments)
 
 
 def match(pattern: str, text: str) -> str:
+    """Returns the first group of the pattern's first match, or an empty string."""
     found = re.search(pattern, text)
     return found[1] if found else ""

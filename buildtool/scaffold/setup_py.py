@@ -24,16 +24,22 @@ _MACHINES = {
 
 @dataclass
 class Setup:
+    """What setuptools reported for each platform, and warnings for the user about it."""
+
     by_platform: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What `describe_setup.py` wrote. A platform for which setup.py fails is left out."""
     doubts: list[str] = field(default_factory=list)
 
     def get(self, key: str) -> Any:
-        """For what is the same on every platform."""
+        """Returns a value that is the same on every platform, or `None` if there is no report."""
         return next(iter(self.by_platform.values()), {}).get(key)
 
 
 def run(project: Project, version: str) -> Setup:
+    """Runs setup.py once for each system and architecture, and collects what it would build.
+
+    A failure of setup.py becomes a warning. `version` is used if the project states none.
+    """
     setup, failures = Setup(), dict[str, list[str]]()
     by_target: dict[tuple[str, str], list[str]] = {}
     for platform in platforms.all_platforms().values():

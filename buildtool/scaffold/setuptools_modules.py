@@ -12,7 +12,8 @@ from buildtool.scaffold.draft import Draft, Project, Table
 from buildtool.scaffold.extension_tables import DEFINITION, distinct, table_for
 from buildtool.scaffold.setup_py import Setup
 
-# On Windows, a setup.py speaks to Microsoft's compiler. Its other flags only tune or warn.
+# On Windows, a setup.py gives flags for MSVC. These patterns translate them into gcc's syntax. The
+# last one drops the remaining flags, which only tune or warn.
 _FROM_MICROSOFT = {
     r"[/-]std:(c(\+\+)?\d+)": r"-std=\1",
     r"/([DU].+)": r"-\1",
@@ -24,7 +25,11 @@ _FROM_MICROSOFT = {
 
 
 def of_setuptools(project: Project, setup: Setup) -> Draft | None:
-    """The first platform's tables stand for all, and the others' differences override them."""
+    """Drafts the extension modules that setuptools reported, or returns `None` without any.
+
+    The tables of linux-x64, or else of the first platform, become the common ones. What differs on
+    other platforms becomes overrides.
+    """
     by_platform = {
         name: {str(table["name"]): table for table in _tables(project, described["modules"])}
         for name, described in setup.by_platform.items()
@@ -33,7 +38,8 @@ def of_setuptools(project: Project, setup: Setup) -> Draft | None:
         return None
     first = by_platform.get("linux-x64") or next(iter(by_platform.values()))
     if not set(first).intersection(*by_platform.values()):
-        # Each system has a module of its own. Under one name, each replaces the others.
+        # No module is built on every platform. Give each platform's first module the same table
+        # name, so that its override replaces the common table.
         shared = next(iter(first))
         for tables in by_platform.values():
             tables[shared] = {**tables.pop(next(iter(tables))), "name": shared}
@@ -55,6 +61,7 @@ def of_setuptools(project: Project, setup: Setup) -> Draft | None:
 
 
 def is_inside(project: Project, name: str) -> bool:
+    """Returns whether `name` is a relative path to something that exists in the project."""
     is_relative = not posixpath.normpath(name).startswith(("/", "..")) and "\0" not in name
     return is_relative and posixpath.exists(project.folder / name)
 
@@ -62,6 +69,10 @@ def is_inside(project: Project, name: str) -> bool:
 def _overrides(
     common: Mapping[str, Table], by_platform: Mapping[str, Mapping[str, Table]]
 ) -> Iterator[tuple[str, Table]]:
+    """Yields a platform pattern and a table for each difference from the common tables.
+
+    A family whose platforms all agree gets one pattern, such as `win-*`.
+    """
     families: dict[str, list[str]] = {}
     for name in platforms.all_platforms():
         families.setdefault(name.partition("-")[0], []).append(name)
@@ -117,13 +128,19 @@ def _translated(words: Sequence[str]) -> Iterator[str]:
 
 
 def _sources(project: Project, listed: Sequence[str]) -> list[str]:
-    """An sdist may list Cython's output, which suits only the Pythons of its day."""
+    """Returns the sources, with each file that Cython generated replaced by its `.pyx`.
+
+    An sdist may list Cython's output, which suits only the Pythons that existed when it was made.
+    """
     in_cython = (f"{posixpath.splitext(each)[0]}.pyx" for each in listed)
     return [pyx if project.has(pyx) else each for each, pyx in zip(listed, in_cython, strict=True)]
 
 
 def _defines_module(project: Project, sources: Sequence[str]) -> bool:
-    """Some projects have setuptools build a plain library, and open it with ctypes."""
+    """Returns whether the sources define a Python module.
+
+    Some projects have setuptools build a plain library instead, and open it with ctypes.
+    """
     return any(each.endswith(".pyx") for each in sources) or bool(
         DEFINITION.search(code := project.read(*map(PurePosixPath, sources)))
         or re.search(r"\bPyModule_Create\b|\bPyModuleDef\b", code)
