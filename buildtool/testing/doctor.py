@@ -1,4 +1,4 @@
-"""What this machine can build and test, and what it lacks. Uses no network."""
+"""Finds out what this machine can build and test, and what it lacks, without using the network."""
 
 import platform as interpreter
 import shutil
@@ -23,14 +23,17 @@ _LEAST_FREE_BYTES = 1 << 30
 
 @dataclass(frozen=True)
 class Observation:
+    """One line of the report of `buildtool doctor`."""
+
     subject: str
     status: Literal["ok", "warning", "error"]
-    """An error stops every build; a warning only some work."""
+    """An error stops every build. A warning affects only some kinds of work."""
     detail: str
     hint: str = ""
 
 
 def examine() -> list[Observation]:
+    """Checks the tools and settings that builds use, and then how each platform can be tested."""
     findings = [
         _try("buildtool", _installation, "warning"),
         _try("cache", _cache_space, "error"),
@@ -46,6 +49,7 @@ def examine() -> list[Observation]:
 def _try(
     subject: str, probe: Callable[[], str], failure: Literal["warning", "error"]
 ) -> Observation:
+    """Runs a probe. If it raises, the observation has the status `failure` and the error's text."""
     try:
         return Observation(subject, "ok", probe())
     except BuildtoolError as error:
@@ -80,7 +84,7 @@ def _index() -> str:
 
 def _conda_forge() -> str:
     location = conda_forge_location()
-    # Only the host, because conda keeps tokens in the path.
+    # Show only the host, because conda keeps access tokens in the path.
     return f"mirrored at {urlsplit(location).hostname}" if "://" in location else "conda's default"
 
 

@@ -23,7 +23,10 @@ _INSTALL_ALONE = ("install", "--no-deps", "--no-compile")
 
 
 class Environment:
-    """Creating one takes milliseconds, once the platform's Python is in the cache."""
+    """A virtual environment in which to install wheels and run a platform's Python.
+
+    Creating one takes milliseconds, once the platform's Python is in the cache.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,10 @@ class Environment:
         version: str | None = None,
         cpu: str | None = None,
     ) -> None:
-        """`folder` must be empty or absent. `version` is like "3.9"; `cpu` is a qemu CPU model."""
+        """Creates the environment in `folder`, which must be empty or absent.
+
+        `version` is a Python version such as "3.9", and `cpu` is a qemu CPU model.
+        """
         self.runner = runner_for(platform, cpu=cpu)
         self.folder = Path(os.path.abspath(folder))
         self.base = pythons.find_python(platform, version)
@@ -111,7 +117,10 @@ class Environment:
             self.pip("install", "--no-index", str(wanted))
 
     def require(self, requirements: Iterable[str]) -> None:
-        """Makes packages of the user's index importable, from a cached layer. Don't modify them."""
+        """Makes packages from the user's index importable in the environment.
+
+        They live in a cached folder that other environments share, so they must not be modified.
+        """
         added = set(map(str, self._applicable(requirements))) - self._third_party
         if added:
             self._third_party |= added
@@ -121,7 +130,11 @@ class Environment:
             files.write_file(self.site_packages / "buildtool-layer.pth", line)
 
     def use_runner(self, runner: Runner) -> None:
-        """Runs later programs with it. Python loads its libraries first, so that no others win."""
+        """Switches to `runner` for the programs that are run from now on.
+
+        Python will load the runner's libraries at start-up, so that no others of the same names are
+        loaded in their place.
+        """
         self.runner = runner
         loads = (f"; ctypes.CDLL({runner.path(library)!a})" for library in runner.libraries)
         if runner.libraries:
@@ -148,6 +161,7 @@ class Environment:
         return next(iter(found), None)
 
     def _has_wheel(self, folder: Path, wanted: Requirement) -> bool:
+        """Returns whether `folder` has a wheel that meets the requirement and suits this Python."""
         usable = {"any", *self._traits.platform_tags}
         for wheel in folder.glob("*.whl"):
             with suppress(InvalidWheelFilename):
@@ -167,7 +181,7 @@ class Environment:
         return abi.serves(python_abi.named(self.base.version)) if abi else is_pure
 
     def _applicable(self, texts: Iterable[str], extras: Iterable[str] = ()) -> list[Requirement]:
-        # Only a requirement makes it worth starting the target's Python to ask for its markers.
+        # Getting the markers may start the target's Python, so skip that for an empty list.
         listed = list(texts)
         return resolution.applicable(listed, self._traits.markers, extras) if listed else []
 

@@ -20,13 +20,17 @@ _HINT = "correct the library or its test, and build again."
 def check(
     wheel: Path, description: Description, runner: Runner, work: Path, neighbours: Path
 ) -> str:
-    """Runs the recipe's program, or else loads every library. Returns what was done."""
+    """Runs the recipe's test program against the wheel, or else one that loads every library.
+
+    Returns a description of what was done. `work` is a scratch folder, and `neighbours` holds the
+    wheels that this one takes libraries from.
+    """
     tree, test, platform = work / "wheel", description.test, runner.platform
     tree.mkdir()
     unpack(wheel, wheel.name, tree)
     others = _unpack_needed(tree, description.import_name, wheel, neighbours)
     program = work / platform.executable_name("test")
-    # One set of libraries for each CUDA major, each in a process of its own.
+    # A wheel has one set of libraries for each CUDA major. Each set is tested in its own process.
     for names in list(zip(*description.libraries.values(), strict=False)) or [()]:
         libraries = [tree / name for name in names]
         if test.program:
@@ -50,7 +54,10 @@ def check(
 
 
 def _unpack_needed(tree: Path, package: str, wheel: Path, neighbours: Path) -> list[Path]:
-    """Adds the wheels that supply some of a package's libraries, and returns their folders."""
+    """Unpacks into `tree` the wheels that supply libraries to `package`, and those they need.
+
+    Returns their `lib` folders.
+    """
     manifest, folders = read_manifest(tree / package), list[Path]()
     for other in manifest.get("wheels", ()) if manifest else ():
         name, tags = other["import_name"], f"py3-none-{wheel.name.rpartition('-')[2]}"

@@ -1,4 +1,4 @@
-"""Lends this machine's GPU to a Windows wheel's test under Wine, through the relays."""
+"""Lets a Windows wheel's test use this machine's GPU under Wine, through the relay DLLs."""
 
 import ast
 import os
@@ -20,25 +20,28 @@ from buildtool.testing.pythons import SCRIPTS
 from stubgen import catalogue
 from stubgen.catalogue import calls
 
-# Loading a library with kernels calls these, and they need no GPU.
+# Calls of these functions do not count as use of the GPU. Merely loading a library that has kernels
+# calls them, and they need no GPU.
 _WITHOUT_GPU = re.compile(r"__cuda(Register|Unregister|Init)\w+|\w+Get(Version|Error\w+)\w*")
 _DESCRIBING_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class LentGpu:
+    """This machine's GPU, with the relay DLLs through which a test under Wine reaches it."""
+
     name: str
     dlls: tuple[Path, ...]
-    """All in one folder, in the order to load them."""
+    """The relay DLLs, which are all in one folder, in the order to load them."""
     variables: Mapping[str, str]
-    """For the environment of the test."""
+    """The environment variables that the test needs."""
 
     def runner(self, plain: Runner) -> Runner:
-        """The runner whose programs reach the GPU."""
+        """Returns a copy of `plain` whose programs can reach the GPU."""
         return replace(plain, variables=self.variables, libraries=self.dlls)
 
     def report(self) -> str:
-        """Returns what the test has done with the GPU so far."""
+        """Describes the test's use of the GPU so far, and warns of calls that the relay refused."""
         lines = Path(self.variables[relay.LOG_VARIABLE]).read_text("ascii").splitlines()
         outcomes = {name: outcome for outcome, name in map(str.split, lines)}
         if refused := sorted(name for name, outcome in outcomes.items() if outcome == "refused"):
@@ -50,7 +53,10 @@ class LentGpu:
 
 
 def lend(wheel: Path, description: Description, runner: Runner, work: Path) -> LentGpu | None:
-    """Returns `None` unless the wheel calls CUDA, runs under Wine, and this machine has a GPU."""
+    """Prepares the relay DLLs that a wheel's test needs, in the folder `work`.
+
+    Returns `None` unless the wheel calls CUDA, runs under Wine, and this machine has a GPU.
+    """
     needed = _libraries_by_major(wheel, description) if runner.how == "under Wine" else {}
     if not needed:
         return None
@@ -75,7 +81,10 @@ def lend(wheel: Path, description: Description, runner: Runner, work: Path) -> L
 
 
 def _libraries_by_major(wheel: Path, description: Description) -> dict[int, list[str]]:
-    """Reads the loader's manifest. The major is 0 for a wheel that needs only the driver."""
+    """Returns the CUDA libraries that the wheel uses for each major, from the loader's manifest.
+
+    The major is 0 for a wheel that needs only the driver.
+    """
     with zipfile.ZipFile(wheel) as archive:
         module = ast.parse(archive.read(f"{description.import_name}/_manifest.py"))
     (value,) = (each.value for each in module.body if isinstance(each, ast.AnnAssign))
@@ -104,7 +113,10 @@ def _choose(
 
 
 def _folders_with(toolkit: Iterable[catalogue.Entry]) -> list[str] | None:
-    """Looks where a Linux wheel's loader would, for a place that has all of these."""
+    """Returns the folders of the first place that has all these libraries, or `None`.
+
+    It searches the same places as a Linux wheel's loader.
+    """
     libraries = list(cuda.described(relay.LINUX, list(toolkit)).values())
     for place in places.for_toolkit(libraries, []):
         if all(found := [place.files(library) for library in libraries]):

@@ -15,7 +15,7 @@ from buildtool.testing.environments import Environment
 from buildtool.testing.pythons import SCRIPTS
 
 _NOT_IMPORTED = "not imported: "
-# The standard library's modules that only Windows has, or that only it lacks.
+# These are the standard library's modules that only Windows has, or that only Windows lacks.
 _ON_SOME_SYSTEMS = (
     *("_winapi", "msvcrt", "nt", "winreg", "winsound"),
     *("_curses", "fcntl", "grp", "posix", "pwd", "readline", "resource", "syslog", "termios"),
@@ -35,9 +35,10 @@ def check(
     version: str | None,
     neighbours: Path,
 ) -> str:
-    """Runs the recipe's script, or else loads every library and imports the recipe's Python code.
+    """Installs the wheel in a new environment, tests it, and describes what was done.
 
-    Returns what was done.
+    The test is the recipe's script. Without one, it loads every library and imports the recipe's
+    Python code. `neighbours` is searched for the wheels that this one depends on.
     """
     environment = Environment(runner.platform, work / "env", version=version)
     environment.require(description.test.requires)
@@ -68,6 +69,7 @@ def check(
 
 
 def check_fallback(wheel: Path, description: Description, work: Path, version: str | None) -> str:
+    """Checks that a fallback wheel imports and explains itself, and describes what was done."""
     environment = Environment(platforms.host(), work / "env", version=version)
     # Its dependencies need not exist for this machine, and its explanation must not need them.
     environment.pip("install", "--no-index", "--no-deps", "--no-compile", wheel)
@@ -79,7 +81,11 @@ def check_fallback(wheel: Path, description: Description, work: Path, version: s
 def _import_own_code(
     environment: Environment, description: Description, dist_info: Path, wheel: Path
 ) -> None:
-    """A submodule may lack an extra, or a standard module that only other systems have."""
+    """Imports the package's Python modules, and fails if one of them cannot be imported.
+
+    It only warns if a submodule lacks a conditional dependency, such as an extra, or a standard
+    module that only other systems have.
+    """
     requirements = map(Requirement, PathDistribution(dist_info).requires or ())
     conditional = {each.name.lower().replace("-", "_") for each in requirements if each.marker}
     importing: process.Command = [
@@ -105,6 +111,7 @@ def _run(
     what: str,
     hint: str | Callable[[str], str] = _HINT,
 ) -> process.Finished:
+    """Runs the environment's Python in an empty folder, with the test's time limit."""
     own_prefix = f"{description.import_name.upper()}_"
     # With an override such as NAME_LIBRARY, the test would run some other library.
     variables: dict[str, str | None] = {

@@ -1,6 +1,7 @@
-"""Third-party packages for a target, installed once and then shared by its environments.
+"""Installs third-party packages for a target once, into a *layer* that its environments share.
 
-This machine's pip fetches them: it has the user's index settings, and is not slowed by emulation.
+This machine's pip fetches them, because it has the user's index settings and is not slowed by
+emulation.
 """
 
 import re
@@ -24,7 +25,10 @@ _NONE_FITS = re.compile("No matching distribution|ResolutionImpossible|requires 
 
 
 def layer(requirements: Collection[str], python: Python, traits: Traits) -> Path:
-    """A folder for `sys.path` with these requirements and theirs, resolved together."""
+    """Returns a cached folder for `sys.path` that holds the requirements and their dependencies.
+
+    They are resolved together, and installed on first use.
+    """
     wanted = sorted(requirements)
     what = f"installing {', '.join(wanted)} for {python.platform.name}"
 
@@ -39,7 +43,7 @@ def layer(requirements: Collection[str], python: Python, traits: Traits) -> Path
 
 
 class _TargetPip:
-    """This machine's pip, told to take wheels for the target and to leave dependencies to us."""
+    """This machine's pip, set to take the target's wheels and not to follow dependencies."""
 
     def __init__(self, traits: Traits, temporary: Path, what: str, version: str) -> None:
         self._traits, self._temporary, self._what = traits, temporary, what

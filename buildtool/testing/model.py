@@ -8,6 +8,8 @@ Level = Literal["ran in Python", "ran from C", "audited only"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of a test that did not fail: how far the wheel was checked, and how."""
+
     level: Level
     detail: str
     """What was run and how, or why nothing was."""

@@ -34,11 +34,13 @@ ISOLATION: Mapping[str, str | None] = {
     "PYTHONNOUSERSITE": "1",
     "PYTHONIOENCODING": "utf-8:backslashreplace",
 }
-"""Keeps the user's own Python settings out of the target's."""
+"""Environment changes that hide the user's Python settings from the target. `None` unsets."""
 
 
 @dataclass(frozen=True)
 class Python:
+    """An installed CPython for a platform, from which test environments are made."""
+
     platform: Platform
     version: str
     """Such as "3.12", or "3.14t" for a free-threaded one."""
@@ -49,6 +51,8 @@ class Python:
     """Relative to an environment's folder."""
 
     def describe(self, runner: Runner) -> "Traits":
+        """Returns this Python's markers and platform tags. It is run once, and they are cached."""
+
         def probe(entry: Path) -> None:
             command = [self.executable, SCRIPTS / "describe_python.py", self.pip.parent]
             files.write_file(entry / "traits.json", runner.run(command, env=ISOLATION).stdout)
@@ -67,15 +71,17 @@ class Traits:
 
 
 def has_python(platform: Platform) -> bool:
+    """Returns whether a Python for the platform is available: conda-forge's, or the running one."""
     return platform.run.conda_python or platform == platforms.host()
 
 
 def version_for(
     abi: python_abi.PythonAbi, allowed: SpecifierSet, platform: Platform, asked: str | None
 ) -> str | None:
-    """The Python in which to test extension modules, or `None` if this machine can get none.
+    """Returns the Python version in which to test a wheel for `abi`, or `None` if none is at hand.
 
-    `allowed` is the wheel's `requires-python`.
+    It prefers `asked`, then the running Python, then the default version. `allowed` is the wheel's
+    `requires-python`.
     """
     running = python_abi.running() if platform == platforms.host() else None
     first = (python_abi.parse(asked or ""), running, python_abi.parse(DEFAULT_VERSION))
@@ -88,7 +94,11 @@ def version_for(
 
 
 def version_allowed(allowed: SpecifierSet, platform: Platform) -> str | None:
-    """The Python for a wheel with no extension module, or `None` if the usual one will do."""
+    """Returns the Python version in which to test a wheel that has no extension module.
+
+    Returns `None`, which stands for the usual Python, if `allowed` includes that one or if no
+    allowed version is available.
+    """
     usual = _RUNNING_VERSION if platform == platforms.host() else DEFAULT_VERSION
     if python_abi.named(usual).is_in(allowed):
         return None
@@ -96,7 +106,10 @@ def version_allowed(allowed: SpecifierSet, platform: Platform) -> str | None:
 
 
 def find_python(platform: Platform, version: str | None = None) -> Python:
-    """The running Python where it fits, which needs no download; otherwise conda-forge's."""
+    """Returns a Python for the platform, installing conda-forge's into the cache if necessary.
+
+    The running Python is used where it fits, since it needs no download.
+    """
     if platform == platforms.host() and version in (None, _RUNNING_VERSION):
         return _running_python(platform)
     if not platform.run.conda_python:
@@ -130,11 +143,11 @@ def _running_python(platform: Platform) -> Python:
 
 
 def create_venv(python: Python, runner: Runner, folder: Path) -> Path:
-    """Lays a virtual environment out without starting an emulator. Returns its `python`."""
+    """Creates a virtual environment without starting an emulator, and returns its `python`."""
     scripts = folder / ("Scripts" if python.platform.system == "win" else "bin")
     executable = scripts / python.platform.executable_name("python")
     if python.executable == _RUNNING and not runner.launcher:
-        # It knows this Python's quirks: macOS frameworks, the Microsoft Store, free threading.
+        # `venv` knows this Python's quirks: macOS frameworks, the Microsoft Store, free threading.
         venv.create(folder, symlinks=sys.platform != "win32")
         return executable
 
@@ -148,8 +161,9 @@ def create_venv(python: Python, runner: Runner, folder: Path) -> Path:
         candidates = (launchers / "venvlauncher.exe", launchers / "python.exe", python.executable)
         files.copy_file(next(filter(Path.exists, candidates)), executable)
     elif runner.launcher:
-        # The kernel can't start a foreign binary, but it can start this: so `sys.executable`
-        # and console scripts work. qemu's -0 makes Python take the script for itself.
+        # The kernel cannot start a foreign binary, so `python` is a shell script that starts qemu.
+        # That keeps `sys.executable` and console scripts working. qemu's -0 sets argv[0], so that
+        # Python takes the script for its own executable.
         command = [*runner.launcher, "-0", str(executable), str(python.executable)]
         files.write_file(executable, f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         executable.chmod(0o755)

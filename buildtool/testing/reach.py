@@ -11,14 +11,17 @@ from buildtool.testing.model import Level
 
 @dataclass(frozen=True)
 class Reach:
+    """The strongest check that this machine can make of a platform's wheels."""
+
     level: Level
     detail: str
-    """How its code runs, or why it can't."""
+    """How the platform's code runs here, or why it cannot."""
     missing: MissingEmulatorError | None = None
-    """What to install in order to get further."""
+    """The error that names an emulator to install, if one would allow a stronger check."""
 
 
 def reach(platform: Platform) -> Reach:
+    """Returns how far this machine can check the platform's wheels, without running anything."""
     try:
         how = runner_for(platform).how
     except UnsupportedError as error:

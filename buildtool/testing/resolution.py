@@ -20,7 +20,7 @@ from resolvelib.structs import RequirementInformation
 from buildtool.base.errors import UsageError
 
 Fetch = Callable[[str], Path | None]
-"""Downloads the best wheel for one requirement. It returns `None` if there is none."""
+"""A function that downloads the best wheel for one requirement, or returns `None` if none fits."""
 
 # Each attempt is a download, so a hopeless search must not go through a project's whole history.
 _MAX_VERSIONS_TRIED = 20
@@ -62,7 +62,10 @@ def applicable(
 
 
 def resolve(requirements: Iterable[str], markers: Mapping[str, str], fetch: Fetch) -> list[Path]:
-    """Returns one wheel for each project that is needed."""
+    """Returns one wheel for each project that the requirements need, directly or not.
+
+    Raises `UnsatisfiableError` if no choice of wheels meets them all.
+    """
     resolver = resolvelib.Resolver(_Provider(markers, fetch), resolvelib.BaseReporter())
     try:
         chosen = resolver.resolve(applicable(requirements, markers), _MAX_ROUNDS).mapping
@@ -78,7 +81,11 @@ def resolve(requirements: Iterable[str], markers: Mapping[str, str], fetch: Fetc
 
 
 class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, str]):
-    """A project with extras is a project of its own, which needs the plain one's same version."""
+    """Answers resolvelib's questions by downloading wheels and reading their metadata.
+
+    A project with extras counts as a separate project, which depends on the same version of the
+    plain one.
+    """
 
     def __init__(self, markers: Mapping[str, str], fetch: Fetch) -> None:
         self._markers, self._fetch = markers, fetch
@@ -145,6 +152,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, _Candidate, str]):
             limits.append(f"!={found.version}")
 
     def _best(self, requirement: str) -> _Candidate | None:
+        """Returns pip's choice for a requirement, or `None`. Each requirement is fetched once."""
         if requirement not in self._answers:
             wheel = self._fetch(requirement)
             self._answers[requirement] = _read_candidate(wheel) if wheel else None

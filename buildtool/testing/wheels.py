@@ -19,6 +19,10 @@ from buildtool.testing.reach import reach
 
 
 def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
+    """Tests a wheel in Python if possible, or else from C, or else only audits it.
+
+    This is the implementation of `testing.test_wheel`, which describes the arguments.
+    """
     description = read_description(wheel)
     if description is None:
         raise UsageError(
@@ -36,7 +40,8 @@ def check(wheel: Path, python: str | None, neighbours: Path) -> Verdict:
         platform = platforms.get(description.platform)
         possible, test = reach(platform), description.test
         if possible.missing:
-            # Passing would hide that the recipe's test was skipped for want of one package.
+            # A missing emulator is an error if the test could otherwise run in Python. Passing
+            # would hide that the recipe's test was skipped for lack of one package.
             if pythons.has_python(platform):
                 raise possible.missing
             progress.warn(str(possible.missing))
@@ -67,6 +72,10 @@ def _run(
     python: str | None,
     neighbours: Path,
 ) -> str:
+    """Tests a wheel in Python, and describes what was done.
+
+    If the recipe has a test program and no script, the program is run as well.
+    """
     runner = runner_for(platform)
     if lent := gpu.lend(wheel, description, runner, work):
         runner = lent.runner(runner)

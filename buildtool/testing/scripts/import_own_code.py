@@ -18,6 +18,7 @@ failures: list[str] = []
 
 
 def is_excusable(error: BaseException) -> bool:
+    """Returns whether an import failed only for lack of an optional module or of a platform."""
     if isinstance(error, ModuleNotFoundError):
         return (error.name or "").partition(".")[0].lower() in optional
     return isinstance(error, package.UnsupportedPlatformError)
@@ -25,6 +26,7 @@ def is_excusable(error: BaseException) -> bool:
 
 @contextmanager
 def checking(module: str) -> Iterator[None]:
+    """Records an error in the block as a failure of `module`, or prints it if it is excusable."""
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -37,6 +39,7 @@ def checking(module: str) -> Iterator[None]:
 
 
 def visit(parent: str, folders: Iterable[str], is_parent_public: bool) -> None:
+    """Imports each public module under `parent`, and only compiles each private one."""
     for found in pkgutil.iter_modules(folders, f"{parent}."):
         last = found.name.rpartition(".")[2]
         if found.name == f"{name}._loader" or not last.isidentifier():
