@@ -18,6 +18,7 @@ class _Notes(progress.Reporter):
 
 
 def main() -> int:
+    """Runs the command, prints any expected error, and returns the exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

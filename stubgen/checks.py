@@ -1,4 +1,4 @@
-"""Refuses what can't become stubs. Whatever passes can be put into C and assembly as it is."""
+"""Refuses input that cannot become stubs. Names that pass are safe to put in C and assembly."""
 
 import re
 from collections import Counter
@@ -15,20 +15,23 @@ MAX_DLL_EXPORTS = 0xFFFF
 MAX_NAME_LENGTH = 16_384
 
 _C_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-# Enough for C, and for the C++ names of Itanium and Microsoft. A leading dot is an assembler's.
+# This allows C names, and C++ names as Itanium and Microsoft mangle them. A name may not start with
+# a dot, which is reserved for the assembler.
 _SYMBOL_NAME = re.compile(r"[\w$?@][\w$?@.<>-]*")
 
 
 def is_identifier(text: str) -> bool:
+    """Returns whether the text is a C identifier, in ASCII."""
     return _C_IDENTIFIER.fullmatch(text) is not None
 
 
 def is_symbol_name(text: str) -> bool:
+    """Returns whether the text can name a stub. That includes mangled C++ names."""
     return len(text) <= MAX_NAME_LENGTH and _SYMBOL_NAME.fullmatch(text) is not None
 
 
 def shown(text: str) -> str:
-    """A user's text for a message: quoted, on one line, and short."""
+    """Returns a user's text in a form fit for a message: quoted, on one line, and short."""
     return repr(text if len(text) <= 80 else f"{text[:77]}...")
 
 
@@ -41,6 +44,7 @@ def _check_prefix(name: str) -> None:
 
 
 def check_count(count: int, subject: str) -> None:
+    """Raises `UsageError` if `subject` has more symbols than the limit."""
     if count > MAX_SYMBOLS:
         raise UsageError(
             f"{subject} has more than the limit of {MAX_SYMBOLS:,} symbols",
@@ -49,7 +53,7 @@ def check_count(count: int, subject: str) -> None:
 
 
 def check_names(name: str, symbols: Sequence[str], platform: Platform) -> None:
-    """`symbols` are the names that the stubs of the library `name` will define."""
+    """Raises `UsageError` unless the stubs of the library `name` can define these symbols."""
     _check_prefix(name)
     count = len(symbols)
     check_count(count, name)
@@ -73,6 +77,7 @@ def check_names(name: str, symbols: Sequence[str], platform: Platform) -> None:
 
 
 def check_library(library: Library, platform: Platform) -> None:
+    """Raises `UsageError` unless stubs can be generated for the library on this platform."""
     name = library.name
     check_names(name, [symbol.name for symbol in library.symbols], platform)
     if not library.load_names:

@@ -117,6 +117,7 @@ def command(
 
 
 def _protect_input(source: Path, out: Path, name: str, platform: Platform) -> None:
+    """Refuses to go on if a generated `.def` or `.lib` file would overwrite the input."""
     if platform.binary_format == "pe" and source.is_file():
         for output in (out / f"{name}.def", out / f"{name}.lib"):
             if output.exists() and output.samefile(source):

@@ -1,4 +1,4 @@
-"""How users spell a return kind."""
+"""Parses a return kind, which says what a stub does when its library or symbol is absent."""
 
 import re
 import typing
@@ -14,6 +14,7 @@ _WITH_VALUE = re.compile(r"(?:(status|describe)\s*=\s*)?([+-]?(?:(0x)[0-9a-f]{1,
 
 
 def parse_fallback(text: str) -> Fallback:
+    """Parses one of the forms in `SPELLINGS`, or raises `UsageError`."""
     word = text.strip().lower()
     if match := _WITH_VALUE.fullmatch(word):
         return Fallback(_KINDS[match[1] or "status"], int(match[2], 16 if match[3] else 10))
@@ -23,6 +24,7 @@ def parse_fallback(text: str) -> Fallback:
 
 
 def as_fallback(given: Fallback | int | str) -> Fallback:
+    """Returns a `Fallback` for any form that the API accepts. An integer is a status to return."""
     if isinstance(given, int):
         return Fallback("status", given)
     return given if isinstance(given, Fallback) else parse_fallback(given)

@@ -53,7 +53,10 @@ def generate(
 
 
 def _symbols_on(platform: Platform, library: Library) -> tuple[Symbol, ...]:
-    """Without what the platform's loader has no notion of, in the order of C's `strcmp`."""
+    """Returns the library's symbols, sorted as C's `strcmp` would, and fitted to the platform.
+
+    Only ELF keeps symbol versions and thread-local symbols, and only PE keeps ordinals.
+    """
     is_elf, is_pe = platform.binary_format == "elf", platform.binary_format == "pe"
 
     def fitted(symbol: Symbol) -> Symbol:

@@ -27,28 +27,32 @@ class Fallback:
 
 @dataclass(frozen=True)
 class Symbol:
+    """A function or variable that a library exports."""
+
     name: str
     kind: SymbolKind = "function"
     version: str | None = None
     """The ELF symbol version to ask for."""
     fallback: Fallback | None = None
-    """`None` takes the library's."""
+    """What a call does if the symbol is absent. `None` means the library's fallback."""
     lookup: str | None = None
-    """The library's own name for it, where that is not `name`."""
+    """The name to look up in the library, if it differs from `name`."""
     ordinal: int | None = None
-    """Only for a DLL export that has no name."""
+    """The number to look up instead, for a DLL export that has no name."""
 
 
 @dataclass(frozen=True)
 class Library:
+    """A shared library to generate stubs for: how to load it, and what it exports."""
+
     name: str
-    """The C prefix: `NAME_stub_available`."""
+    """The prefix of the generated files and C functions, as in `NAME_stub_available`."""
     load_names: tuple[str, ...]
     """File names for the system's search, tried in order."""
     symbols: tuple[Symbol, ...]
     fallback: Fallback = Fallback()
     preload: tuple[str, ...] = ()
-    """Globs of files opened first, where present, from the folder of a library given by path."""
+    """Globs for files to open first, if the library is loaded by path and its folder has them."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,12 @@ class Stubs:
     archive: Path
     header: Path
     link_flags: tuple[str, ...]
-    """For a GNU-style compiler driver, after the archive."""
+    """The flags to put after the archive, for a GNU-style compiler driver."""
     sources: tuple[Path, ...]
     import_files: tuple[Path, ...] = ()
     """On Windows, the `.def` file and the plain import library."""
 
     @property
     def files(self) -> tuple[Path, ...]:
+        """Every file that was written."""
         return (self.archive, self.header, *self.sources, *self.import_files)

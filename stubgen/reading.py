@@ -68,6 +68,7 @@ def _strings(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def _matching(patterns: Iterable[str], symbols: Iterable[Symbol]) -> set[str]:
+    """Returns the names that match any of the globs, and warns of a glob that matches none."""
     names = [symbol.name for symbol in symbols]
     matched: set[str] = set()
     for pattern in patterns:

@@ -1,4 +1,4 @@
-"""Fills in the templates. What comes in here has passed `checks`."""
+"""Fills in the templates of the generated files. Its input must have passed `checks`."""
 
 import itertools
 import re
@@ -30,10 +30,12 @@ def _escaped(text: str) -> str:
 
 
 def c_string(text: str) -> str:
+    """Returns the text as a C string literal."""
     return f'"{_escaped(text)}"'
 
 
 def header(library: Library) -> str:
+    """Returns the C header, with an accessor for each variable whose name is a C identifier."""
     accessors = "".join(
         _fill("accessor.h", name=library.name, symbol=symbol.name)
         for symbol in library.symbols
@@ -43,12 +45,17 @@ def header(library: Library) -> str:
 
 
 def runtime(library: Library, platform: Platform, *, export: bool) -> str:
-    """The C source. `library.symbols` must be sorted by name."""
+    """Returns the C source that loads the library and resolves its symbols.
+
+    `library.symbols` must be sorted by name.
+    """
     offsets, size = {"": 0}, 1
-    # Kept apart from the names, since the compiler's time goes with the count of initializers.
+    # Symbols share rows of traits, which hold all but the name. That shortens the compile, whose
+    # time grows with the number of initializers.
     traits: dict[str, int] = {}
 
     def offset(text: str | None) -> int:
+        """Returns the offset of the text in the string table, adding it if it is new."""
         nonlocal size
         if not text:
             return 0
@@ -94,7 +101,11 @@ def trampolines(
     export: bool = False,
     xla: bool = False,
 ) -> str:
-    """The assembly source, with a stub for each function in `slots`."""
+    """Returns the assembly source, with a stub for each function in `slots`.
+
+    `slots` gives each function's index in the table of addresses. With `xla`, the table and the
+    resolver have the names that XLA uses, and the user supplies the resolver.
+    """
     return _fill(
         "trampolines.S",
         name=name,
@@ -110,12 +121,15 @@ def trampolines(
 
 
 def _stub(function: str, slot: int) -> str:
-    # A C++ library exports its copies of inline functions, which must not displace the caller's.
+    # C++ stubs are weak. A C++ library exports its copies of inline functions, and stubs for those
+    # must not displace the caller's own copies.
     is_weak = function.startswith("_Z")
     return f'    stub "{function}", {slot}{", 1" if is_weak else ""}'
 
 
 def module_definition(library: Library) -> str:
+    """Returns the `.def` file from which the plain import library is made."""
+
     def line(symbol: Symbol) -> str:
         parts = [f'"{symbol.name}"']
         if symbol.ordinal:

@@ -20,6 +20,8 @@ _WINDOWS_IMPORTS = """
 
 @dataclass(frozen=True)
 class ObjectFormat:
+    """What differs between stubs for ELF, Mach-O and PE."""
+
     system_template: str
     imports: frozenset[str]
     """The functions that the stubs themselves call, and so cannot stand in for."""
@@ -30,6 +32,8 @@ class ObjectFormat:
 
 @dataclass(frozen=True)
 class Target:
+    """An object format, with the compiler flags for one architecture."""
+
     format: ObjectFormat
     cflags: tuple[str, ...] = ()
 
@@ -59,6 +63,7 @@ _LINK_FLAGS = {"glibc": ("-ldl", "-lpthread")}
 
 
 def target_for(platform: Platform) -> Target:
+    """Returns the platform's target, or raises `UnsupportedError` if it has no stubs."""
     if target := _TARGETS.get((platform.binary_format, platform.arch)):
         return target
     raise UnsupportedError(
@@ -68,4 +73,5 @@ def target_for(platform: Platform) -> Target:
 
 
 def link_flags(platform: Platform) -> tuple[str, ...]:
+    """Returns the flags for the system libraries that the stubs need on a platform."""
     return _LINK_FLAGS.get(platform.libc, ())

@@ -13,9 +13,9 @@ from buildtool.toolchain.running import run_compiler
 from buildtool.toolchain.zig import install
 from stubgen.targets import target_for
 
-# The C object may need nothing from a compiler's support library, a C runtime or a debugger.
+# The C object must not depend on a compiler's support library, a C runtime or a debugger.
 _CFLAGS = (
-    # The code runs once a symbol, and this takes a third of the time of -O2 to compile.
+    # The code runs only once for each symbol, and -Os compiles in a third of the time of -O2.
     "-Os",
     "-fno-inline",
     "-g0",
@@ -40,12 +40,14 @@ def compile_source(source: Path, platform: Platform) -> Path:
 
 
 def make_archive(archive: Path, objects: Iterable[Path], platform: Platform) -> None:
+    """Makes a reproducible static library of object files that are in its own folder."""
     layout = target_for(platform).format.archive_format
     command = ["ar", f"--format={layout}", "rcsD", archive.name, *(o.name for o in objects)]
     install.run(command, what=f"making {archive.name}", cwd=archive.parent)
 
 
 def make_import_library(definition: Path, platform: Platform) -> Path:
+    """Makes an import library beside a `.def` file, and returns its path."""
     install.make_import_library(
         definition, library := definition.with_suffix(".lib"), platform.arch
     )

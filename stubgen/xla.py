@@ -1,4 +1,4 @@
-"""The files that XLA's own stub generator writes, for a resolver of the user's."""
+"""Writes stubs in the form of XLA's own stub generator, for which the user supplies a resolver."""
 
 import tempfile
 from pathlib import Path
@@ -11,7 +11,7 @@ from stubgen.model import Library
 
 
 def platform_for(target: str) -> Platform:
-    """XLA names a Linux architecture; any of our platform names will do too."""
+    """Returns the platform for a Linux architecture, as XLA names it, or for a platform's name."""
     for pattern in (f"{target}-linux-gnu", target):
         if len(found := platforms.matching(pattern)) == 1:
             return found[0]

@@ -40,12 +40,15 @@ DATA_DIR = Path(__file__).with_name("data")
 
 
 def names() -> tuple[str, ...]:
-    """In load order: none needs a later one."""
+    """Returns the names of the catalogue's libraries in load order, so none needs a later one."""
     return tuple(dict.fromkeys(known.name for known in _index().entries))
 
 
 def parse(text: str) -> tuple[str, int | None] | None:
-    """The name and major in `cuda` or `cublas@13`. `None` if it names nothing in the catalogue."""
+    """Splits text such as `cuda` or `cublas@13` into a name and a CUDA major, if it has one.
+
+    Returns `None` if the name is not in the catalogue.
+    """
     name, at, major = (part.strip() for part in text.lower().partition("@"))
     if name not in names():
         return None
@@ -57,7 +60,10 @@ def parse(text: str) -> tuple[str, int | None] | None:
 
 
 def entry(name: str, major: int | None = None) -> Entry:
-    """The driver's libraries need no major, and are the same for each."""
+    """Returns the catalogue's entry for a library in one CUDA major.
+
+    The driver's libraries are the same for every major, so only they may omit it.
+    """
     if name not in names():
         raise UsageError(f"the CUDA catalogue has no '{name}'", hint=suggest(name, names()))
     if major is not None:
@@ -73,7 +79,11 @@ def entry(name: str, major: int | None = None) -> Entry:
 
 
 def toolkit(major: int | None) -> Toolkit:
-    """With no major, the oldest: code built with its driver header runs on the most drivers."""
+    """Returns the pinned toolkit of a CUDA major.
+
+    With no major it returns the oldest, because code built with that toolkit's driver header runs
+    on the most drivers.
+    """
     found = _index().toolkits.get(str(MAJORS[0] if major is None else major))
     if found is None:
         raise UnsupportedError(
@@ -84,7 +94,7 @@ def toolkit(major: int | None) -> Toolkit:
 
 
 def library(name: str, major: int | None, platform: Platform) -> Library:
-    """What `stubgen.generate` takes."""
+    """Returns a library's symbols and file names on a platform, ready for `stubgen.generate`."""
     found = entry(name, major)
     build = found.on(platform)
     symbols = []
@@ -99,7 +109,7 @@ def library(name: str, major: int | None, platform: Platform) -> Library:
 
 
 def headers(name: str, major: int | None, platform: Platform) -> tuple[Headers, ...]:
-    """The library's own, and those that they include."""
+    """Returns the pinned headers of a library, and those of the libraries that they include."""
     found, pinned = entry(name, major), toolkit(major)
     found.on(platform)
     keys = [found.headers]

@@ -40,7 +40,10 @@ _CODE = re.compile(r"(\{[^}]*\}|\[([^]]*)\]|\w)(?:<([^>]*)>)?")
 
 @dataclass(frozen=True)
 class Shape:
-    """A structure that differs in the padding at its end, or that holds a callback."""
+    """The layout of a structure that the relay must copy between Windows and Linux code.
+
+    Such a structure differs in the padding at its end, or holds a callback.
+    """
 
     size: int
     linux: int
@@ -51,19 +54,25 @@ class Shape:
     tag: int = -1
     """If not -1, the callback is there only when the structure starts with this `int`."""
     arguments: int = 0
-    """For what a callback is given: a bit for each argument that points to such a structure."""
+    """For a structure passed to a callback: a bit for each argument that points to one."""
 
 
 @dataclass(frozen=True)
 class Passing:
+    """How one parameter is passed."""
+
     code: str
-    """`[` stands for every pointer to a structure that must be copied."""
+    """The parameter's code. `[` stands for every pointer to a structure that must be copied."""
     copied: Shape | None = None
+    """The structure that the parameter points to, if it must be copied."""
     given: Shape | None = None
+    """The structure that the parameter's callback is given, if the signature has one."""
 
 
 @dataclass(frozen=True)
 class Call:
+    """A function's parsed signature."""
+
     result: str
     parameters: tuple[Passing, ...]
     returns_status: bool
@@ -77,7 +86,7 @@ class Interface:
     error: int
     calls: Mapping[str, Call]
     unsupported: Mapping[str, str]
-    """The key in `REASONS` for each of the others."""
+    """The functions that cannot be forwarded, each with its key in `REASONS`."""
 
 
 def names() -> tuple[str, ...]:
@@ -86,6 +95,7 @@ def names() -> tuple[str, ...]:
 
 
 def interface(name: str, major: int | None) -> Interface:
+    """Returns the functions of a library's Windows DLL, split by whether they can be forwarded."""
     text = (catalogue.DATA_DIR / calls_file(name)).read_text(encoding="ascii")
     (_, error_name, error), *rows = map(str.split, text.splitlines())
     known = {row[0]: row[1] for row in rows if row[2:] in ([], [str(major)])}
@@ -105,6 +115,7 @@ def interface(name: str, major: int | None) -> Interface:
 
 
 def parse(signature: str, *, returns_status: bool) -> Call:
+    """Parses a signature, in the notation that this module's docstring describes."""
     result, _, rest = signature.partition("(")
     parameters = tuple(
         Passing("[" if copied else code, _shape(copied), _shape(given))

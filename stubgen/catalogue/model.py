@@ -1,4 +1,4 @@
-"""What the catalogue knows. `data/index.json` is a `Catalogue`."""
+"""The types of the catalogue's data. `data/index.json` holds one `Catalogue`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,6 +25,8 @@ class VendorBuild:
 
 @dataclass(frozen=True)
 class Entry:
+    """One of NVIDIA's libraries, in one CUDA major unless it belongs to the driver."""
+
     name: str
     title: str
     error_name: str
@@ -33,7 +35,7 @@ class Entry:
     headers: str
     """A key of `Toolkit.headers`."""
     builds: Mapping[str, VendorBuild]
-    """By platform name."""
+    """NVIDIA's build for each platform, by the platform's name."""
     major: int | None = None
     """`None` for the driver's libraries, which serve every toolkit."""
     needs: tuple[str, ...] = ()
@@ -41,10 +43,13 @@ class Entry:
 
     @property
     def in_driver(self) -> bool:
+        """Whether the library comes with the driver, and not with a toolkit."""
         return self.major is None
 
     def on(self, platform: Platform) -> VendorBuild:
-        # A user's own platform file may be a variant of ours, such as for a newer glibc.
+        """Returns NVIDIA's build for a platform, or raises `UnsupportedError` if there is none."""
+        # Compare ABIs and not names, because a user's own platform file may be a variant of a
+        # built-in one, such as for a newer glibc.
         for name, build in self.builds.items():
             if _abi(platforms.get(name)) == _abi(platform):
                 return build
@@ -63,6 +68,8 @@ def _abi(platform: Platform) -> tuple[str, str, str]:
 
 @dataclass(frozen=True)
 class Wheel:
+    """One of NVIDIA's wheels, pinned by its hash."""
+
     project: str
     version: str
     filename: str
@@ -71,9 +78,11 @@ class Wheel:
 
 @dataclass(frozen=True)
 class Headers:
+    """A set of headers, and the wheel that holds them."""
+
     wheel: Wheel
     sha256: str
-    """Of the headers alone, which can be read without the rest of the wheel."""
+    """The hash of the headers alone, which can be read without the rest of the wheel."""
 
 
 @dataclass(frozen=True)
@@ -86,24 +95,32 @@ class Toolkit:
     """The keys of `headers` that every library outside the driver builds on."""
     nvcc_version: str
     nvcc_wheels: Mapping[str, tuple[Wheel, ...]] = field(default_factory=dict)
-    """By the platform that nvcc runs on."""
+    """The wheels that make up nvcc, by the platform that it runs on."""
     nvcc_conda: tuple[str, ...] = ()
-    """The conda-forge packages to take it from, where NVIDIA's wheels lack it."""
+    """The conda-forge packages to take nvcc from, where NVIDIA's wheels lack it."""
 
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The whole index: a toolkit for each CUDA major, and every library."""
+
     format: int
     toolkits: Mapping[str, Toolkit]
     entries: tuple[Entry, ...]
-    """In load order."""
+    """The libraries, in load order."""
 
 
 def symbols_file(entry: Entry) -> str:
-    """In `data/`. Each line is a name, a kind, and the one system that has it, if only one does."""
+    """Returns the name of the file in `data/` that lists a library's symbols.
+
+    Each line has a name and a kind, followed by a system if only that system has the symbol.
+    """
     return f"{entry.name}.txt" if entry.in_driver else f"{entry.name}-{entry.major}.txt"
 
 
 def calls_file(name: str) -> str:
-    """In `data/`, for all majors. `stubgen.catalogue.calls` describes and reads it."""
+    """Returns the name of the file in `data/` that has a library's signatures for all majors.
+
+    `stubgen.catalogue.calls` describes and reads that file.
+    """
     return f"{name}.calls"

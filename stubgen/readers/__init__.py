@@ -15,7 +15,10 @@ _EXPORTS_LINE = re.compile(r"^[ \t]*EXPORTS[ \t]*$", re.MULTILINE)
 
 
 def read_listing(path: Path, platform: Platform, load_names: tuple[str, ...] = ()) -> SymbolListing:
-    """The content decides, where it can. `load_names` pick from an import library of many DLLs."""
+    """Reads a file's symbols, with the reader that suits its content or else its suffix.
+
+    `load_names` chooses the DLL if an import library covers several.
+    """
     if format_of(path):
         return shared_library.read(path, platform)
     if is_archive(path):

@@ -28,6 +28,10 @@ _Import = tuple[str, Symbol]
 
 
 def read(path: Path, load_names: tuple[str, ...] = ()) -> SymbolListing:
+    """Reads the symbols that an import library takes from one DLL.
+
+    If the library covers several DLLs, `load_names` must name exactly one of them.
+    """
     if path.stat().st_size > MAX_ARCHIVE_BYTES:
         raise UsageError(
             f"{path} is larger than the limit of {MAX_ARCHIVE_BYTES >> 20} MiB",
@@ -79,6 +83,7 @@ def _imports(data: bytes) -> Iterator[_Import]:
 
 
 def _short_import(member: bytes) -> _Import:
+    """Parses a member in the short format of Microsoft and LLVM."""
     _, ordinal, flags = _SHORT.unpack_from(member)
     name, dll, *more = member[_SHORT.size :].decode(errors="replace").split("\0", 3)
     naming, lookup = flags >> 2 & 7, name
@@ -97,6 +102,10 @@ def _short_import(member: bytes) -> _Import:
 
 
 def _long_import(member: CoffObject, definers: dict[str, CoffObject]) -> Iterator[_Import]:
+    """Yields the import in one of GNU's object files, if it has one.
+
+    `definers` maps each symbol to the member that defines it, which leads to the DLL's name.
+    """
     pointers = [
         name for name, home, _ in member.defined.values() if home and home.name == b".idata$5"
     ]

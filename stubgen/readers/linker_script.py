@@ -35,6 +35,9 @@ def refuse_linker_script(text: str, path: Path) -> None:
 
 
 def _located(name: str, script: Path) -> str:
-    """The linker looks beside the script first. A leading `=` stands for the sysroot."""
+    """Returns the file that a name in the script means, with its folder if it is beside the script.
+
+    The linker looks there first. A leading `=` stands for the sysroot, and is dropped.
+    """
     file = f"lib{name[2:]}.so" if name.startswith("-l") else name.removeprefix("=")
     return str(script.parent / file) if os.path.isfile(script.parent / file) else file

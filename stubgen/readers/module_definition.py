@@ -34,6 +34,7 @@ _STATEMENTS = _BLOCKS | {
 
 
 def parse(text: str, source: str) -> SymbolListing:
+    """Parses a `.def` file's exports, except `PRIVATE` ones. `source` names the file in errors."""
     found = SymbolSet()
     load_names: tuple[str, ...] = ()
     for line, keyword, tokens in _statements(text, source):
@@ -45,7 +46,7 @@ def parse(text: str, source: str) -> SymbolListing:
 
 
 def export_lines(text: str, source: str) -> dict[str, str]:
-    """Each export as a linker takes it, by its name."""
+    """Maps each export's name to its whole line, without comments, for passing to a linker."""
     return {
         _unquoted(tokens[0]): " ".join(tokens)
         for _, keyword, tokens in _statements(text, source)
@@ -83,7 +84,11 @@ def _tokenized(text: str, source: str) -> Iterator[tuple[Line, list[str]]]:
 
 
 def _statement(tokens: list[str], following: list[str], *, in_exports: bool) -> str | None:
-    """The keyword that starts the line, unless it is an export with a name such as `version`."""
+    """Returns the keyword that starts a line, or `None` if the line is not a statement.
+
+    Inside `EXPORTS`, a word such as `version` may be the name of an export. The rest of the line
+    decides, or else `following`, which holds the next line's tokens.
+    """
     keyword = tokens[0].upper()
     if keyword not in _STATEMENTS:
         return None
@@ -100,6 +105,7 @@ def _statement(tokens: list[str], following: list[str], *, in_exports: bool) -> 
 
 
 def _module_file(tokens: list[str], extension: str) -> tuple[str, ...]:
+    """Returns the file name in a `LIBRARY` or `NAME` statement, as a tuple of one or none."""
     if "=" in tokens:  # BASE=ADDRESS
         tokens = tokens[: max(tokens.index("=") - 1, 0)]
     file = " ".join(map(_unquoted, tokens))
@@ -109,6 +115,7 @@ def _module_file(tokens: list[str], extension: str) -> tuple[str, ...]:
 
 
 def _export(tokens: list[str], line: Line) -> Symbol | None:
+    """Parses one export, or returns `None` if it is `PRIVATE`."""
     name = line.symbol_name(_unquoted(tokens[0]))
     lookup, ordinal, attributes = None, None, set()
     rest = iter(tokens[1:])
@@ -140,7 +147,7 @@ def _export(tokens: list[str], line: Line) -> Symbol | None:
         name,
         "data" if attributes & {"DATA", "CONSTANT"} else "function",
         lookup=lookup if lookup != name else None,
-        # Names outlive ordinals from one release of a DLL to the next.
+        # Prefer the name, because ordinals may change from one release of a DLL to the next.
         ordinal=ordinal if "NONAME" in attributes else None,
     )
 

@@ -1,4 +1,4 @@
-"""ELF, PE and Mach-O libraries."""
+"""Reads the exports of ELF, PE and Mach-O libraries."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from stubgen.checks import is_symbol_name
 from stubgen.model import Symbol
 from stubgen.readers.listing import SymbolListing
 
-# Linkers put these into every library, and into the one that would link the stubs too.
+# These get no stubs. Linkers put them into every library, including the one that links the stubs.
 _LINKERS_OWN = frozenset(
     {
         "_init",
@@ -36,6 +36,7 @@ _LINKERS_OWN = frozenset(
 
 
 def read(path: Path, platform: Platform) -> SymbolListing:
+    """Reads a shared library's exports. Of a symbol's versions, it prefers the default one."""
     binary = read_binary(path, platform.arch)
     if binary.kind == "other":
         raise UsageError(f"{path} is not a shared library", hint="link it into one first.")

@@ -15,6 +15,7 @@ _KINDS: dict[str, SymbolKind] = {"": "function", "data": "data", "tls": "tls"}
 
 
 def parse(text: str, source: str) -> SymbolListing:
+    """Parses a `.symbols` file. `source` names the file in errors."""
     found = SymbolSet()
     for line in lines_of(text, source):
         if entry := _COMMENT.split(line.text, 1)[0].rstrip().removesuffix(",").strip():
