@@ -1,4 +1,4 @@
-"""Element types, and the check of an argument against what a function takes."""
+"""Element types, and checks that an argument has the shape and type that a function takes."""
 
 import importlib
 from ctypes import addressof, c_char
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# As in xla_extra_type.
+# These are the values of the C API's `xla_extra_type`.
 TYPE_NUMBERS = {
     "bool": 1,
     "int8": 2,
@@ -41,12 +41,17 @@ class Spec(NamedTuple):
         return f"{self.dtype}{list(self.shape)}"
 
     def check(self, shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+        """Raises `TypeError` for another dtype, or `ValueError` for another shape."""
         if dtype != self.dtype or shape != self.shape:
             error = TypeError if dtype != self.dtype else ValueError
             raise error(f"{name} must be {self}, not {Spec(shape, dtype)}")
 
     def conform(self, value: Any, name: str) -> Array:
-        """As a dense array. Only a Python number is converted, and only to a type of its kind."""
+        """Returns the value as a dense array, after checking its shape and dtype.
+
+        Arrays are never cast. A Python number is, if this dtype's kind can hold it: an int may
+        become a float, but not the reverse. `name` names the argument in errors.
+        """
         if type(value) is np.ndarray and value.flags.carray and (value.shape, value.dtype) == self:
             return value
         if type(value) in (int, float, complex) and np.result_type(self.dtype, value) == self.dtype:
@@ -57,26 +62,29 @@ class Spec(NamedTuple):
 
 
 def dense(value: Any) -> Array:
-    """Row-major and aligned, as C expects. It is copied only if it has to be."""
+    """Returns the value as a row-major, aligned array, as C expects. It copies only if it must."""
     array = np.asarray(value, order="C")
     return array if array.flags.aligned else array.copy()
 
 
 def address(array: Any) -> int:
+    """Returns the address of a dense NumPy array's data."""
     try:
-        # A third of the time of `array.ctypes`, which matters in a small call.
+        # This takes a third of the time of `array.ctypes`, which matters in a small call.
         return addressof(c_char.from_buffer(array))
     except (TypeError, ValueError):  # read-only, empty, or of a type that Python's buffers lack
         return int(array.ctypes.data)
 
 
 def type_number(dtype: np.dtype[Any]) -> int:
+    """Returns the C API's number for a dtype, or raises `TypeError` if XLA lacks that type."""
     if dtype.name not in TYPE_NUMBERS or not dtype.isnative:
         raise TypeError(f"XLA takes no arrays of {dtype}; use one of {', '.join(TYPE_NUMBERS)}")
     return TYPE_NUMBERS[dtype.name]
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
+    """Returns the dtype of this name. bfloat16 and the float8 types need `ml_dtypes`."""
     if name.startswith(("bfloat", "float8")):
         try:
             importlib.import_module("ml_dtypes")  # teaches NumPy these names

@@ -1,4 +1,4 @@
-"""Which axes a reduction removes, from either way of saying it."""
+"""Works out which axes a reduction removes, from either `axis` or the destination's shape."""
 
 import functools
 import operator
@@ -11,7 +11,10 @@ Shape = tuple[int, ...]
 def resolve(
     x: Shape, axis: Axis, keepdims: bool, destination: Shape | None, name: str
 ) -> tuple[int, Shape]:
-    """The axes as the C API's bits, and the result's shape. `name` is the destination's."""
+    """Returns the axes to reduce, as the C API's bit mask, and the shape of the result.
+
+    Bit 0 is the last axis. `x` is the input's shape, and `name` names the destination in errors.
+    """
     # Working this out takes as long as launching a kernel, so the usual cases are remembered.
     is_simple = axis is None or type(axis) is int
     return (_remembered if is_simple else _resolve)(x, axis, bool(keepdims), destination, name)
@@ -37,6 +40,7 @@ _remembered: Callable[..., tuple[int, Shape]] = functools.lru_cache(maxsize=256)
 
 
 def as_shape(shape: int | Sequence[int] | None) -> Shape | None:
+    """Returns an integer or a sequence of them as a tuple. `None` stays `None`."""
     return None if shape is None else _integers(shape)
 
 
@@ -55,7 +59,10 @@ def _normalized(axis: Axis, rank: int) -> set[int]:
 
 
 def _axes_for(x: Shape, destination: Shape, name: str) -> list[int]:
-    """Axes pair up from the first, and those that the destination lacks count as size 1."""
+    """Returns the axes to reduce so that the shape `x` becomes `destination`.
+
+    Axes pair up from the first, and those that the destination lacks count as size 1.
+    """
     padded = destination + (1,) * (len(x) - len(destination))
     if len(padded) > len(x) or any(b not in (a, 1) for a, b in zip(x, padded, strict=True)):
         raise ValueError(

@@ -8,7 +8,7 @@ from ._dlpack import Memory
 
 
 class Backend(Protocol):
-    """One device. What it calls a program or a buffer is its own affair."""
+    """XLA on one device. Programs and buffers are handles that only their backend understands."""
 
     description: str
     platform: str
@@ -16,14 +16,31 @@ class Backend(Protocol):
     version: str
     dlpack_device: tuple[int, int] | None
 
-    def compile(self, code: bytes) -> tuple[Any, tuple[Spec, ...], tuple[Spec, ...]]: ...
-    def serialize(self, program: Any) -> bytes: ...
-    def deserialize(self, code: bytes) -> Any: ...
-    def view(self, memory: Memory) -> Any: ...
-    def upload(self, array: Array) -> Any: ...
-    def download(self, buffer: Any, spec: Spec) -> Array: ...
-    def address(self, buffer: Any) -> int: ...
-    def run(self, program: Any, buffers: list[Any], output_count: int) -> list[Any]: ...
+    def compile(self, code: bytes) -> tuple[Any, tuple[Spec, ...], tuple[Spec, ...]]:
+        """Compiles StableHLO, and returns the program with its inputs' and outputs' specs."""
+
+    def serialize(self, program: Any) -> bytes:
+        """Returns a compiled program as bytes."""
+
+    def deserialize(self, code: bytes) -> Any:
+        """Loads a program from the bytes that `serialize` returned."""
+
+    def view(self, memory: Memory) -> Any:
+        """Returns a buffer that uses the memory in place, and keeps its owner alive."""
+
+    def upload(self, array: Array) -> Any:
+        """Copies a dense array into a new buffer on the device."""
+
+    def download(self, buffer: Any, spec: Spec) -> Array:
+        """Copies a buffer into a new NumPy array."""
+
+    def address(self, buffer: Any) -> int:
+        """Returns the address of a buffer's data on the device."""
+
+    def run(self, program: Any, buffers: list[Any], output_count: int) -> list[Any]:
+        """Runs a program on buffers, and returns its results as buffers."""
+
     def run_on_host(
         self, program: Any, arrays: list[Array], outputs: Sequence[Spec]
-    ) -> list[Array]: ...
+    ) -> list[Array]:
+        """Runs a program on dense NumPy arrays, and returns its results as NumPy arrays."""

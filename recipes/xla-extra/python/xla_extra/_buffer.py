@@ -18,7 +18,7 @@ class Buffer(Lender):
         self.shape, self.dtype = spec
 
     def numpy(self) -> Array:
-        """A copy on the host."""
+        """Returns a copy on the host."""
         return self._backend.download(self._handle, Spec(self.shape, self.dtype))
 
     @property
@@ -36,7 +36,7 @@ class Buffer(Lender):
         return self._backend.dlpack_device
 
     def _place(self, stream: int | None = None) -> Memory:
-        """A buffer's contents are complete, so no stream has to wait."""
+        """Returns the buffer's memory. Its contents are complete, so no stream has to wait."""
         start = 0 if 0 in self.shape else self._backend.address(self._handle)
         return Memory(self, start, self.shape, self.dtype, self.__dlpack_device__())
 

@@ -1,4 +1,4 @@
-"""Compiles and runs StableHLO. The checks are here; a backend does the work."""
+"""Compiles and runs StableHLO. This module checks the arguments, and a backend does the work."""
 
 import os
 from collections.abc import Mapping
@@ -20,10 +20,11 @@ _PLAIN = frozenset((np.ndarray, int, float, complex, *np.sctypeDict.values()))
 
 
 class Client:
-    """XLA on one device. Threads may share it; it is freed with the last thing made from it.
+    """XLA on one device. Threads may share a client.
 
-    `platform` is "cpu" or "cuda". `plugin` is the file of a PJRT plugin to use instead of the
-    installed one, and `options` are its settings.
+    It is freed once every executable and buffer made from it is gone too. `platform` is "cpu" or
+    "cuda". `plugin` is the file of a PJRT plugin to use instead of the installed one, and `options`
+    are its settings.
     """
 
     def __init__(
@@ -50,11 +51,12 @@ class Client:
 
     @property
     def platform(self) -> str:
+        """The platform's name as XLA reports it, such as "cpu" or "cuda"."""
         return self._backend.platform
 
     @property
     def devices(self) -> tuple[str, ...]:
-        """The kind of each device that `device` could have chosen."""
+        """The kind of each of the platform's devices. The `device` argument indexes this."""
         return self._backend.devices
 
     def compile(self, code: str | bytes) -> "Executable":
@@ -93,6 +95,11 @@ class Client:
         return self.put(buffer.numpy()) if copy else buffer
 
     def _share(self, memory: Memory, name: str, *, may_copy: bool) -> Buffer:
+        """Returns a buffer that uses the memory in place.
+
+        If XLA cannot use it there, host memory is copied when `may_copy` is set. Otherwise this
+        raises `ValueError`.
+        """
         spec = Spec(memory.shape, memory.dtype)
         try:
             memory.require_usable_on(self._backend.dlpack_device, name)
@@ -103,7 +110,7 @@ class Client:
         if 0 in memory.shape:
             return self.put(np.empty(*spec))
         if memory.device != HOST:
-            # XLA has streams of its own, which wait for no others.
+            # XLA's own streams wait for no others, so the array's pending work must finish first.
             check(library.cuda_synchronize(memory.device[1]))
         return Buffer(self._backend, self._backend.view(memory), spec)
 
@@ -139,7 +146,7 @@ class Executable:
         return self._backend.run_on_host(self._program, arrays, self.outputs)
 
     def on_device(self, *arguments: ArrayLike | Buffer) -> list[Buffer]:
-        """The same, but the results stay on the device."""
+        """Runs the program as a call does, but returns buffers that stay on the device."""
         if len(arguments) != len(self.inputs):
             raise TypeError(
                 f"main takes {len(self.inputs)} inputs, {list(self.inputs)}, not {len(arguments)}"
@@ -149,12 +156,16 @@ class Executable:
         return [Buffer(self._backend, *each) for each in zip(results, self.outputs, strict=True)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file that `Client.load` opens without compiling, with this XLA and processor."""
+        """Writes a file that `Client.load` opens without compiling.
+
+        The file loads only with the same XLA, on a processor like this one.
+        """
         code = self._serialized or self._backend.serialize(self._program)
         saved = _saved.Saved(code, self.inputs, self.outputs)
         _saved.write(Path(path), self._client._origin(), saved)
 
     def _handle_for(self, spec: Spec, argument: ArrayLike | Buffer, name: str) -> Any:
+        """Checks an argument and returns the backend's buffer for it, shared or uploaded."""
         if not isinstance(argument, Buffer):
             memory = _dlpack.offered(argument, self._backend.dlpack_device)
             if memory is None:

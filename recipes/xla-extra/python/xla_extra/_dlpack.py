@@ -17,7 +17,7 @@ from ._native import Owned, library
 
 CPU, CUDA = 1, 2
 HOST = (CPU, 0)
-# Pinned memory is the host's, and managed memory is a GPU's.
+# DLPack's pinned memory (3) counts as the host's, and its managed memory (13) as a GPU's.
 _DEVICE_KINDS = {CPU: CPU, CUDA: CUDA, 3: CPU, 13: CUDA}
 _DEFAULT_STREAM = 1
 _READ_ONLY, _IS_COPY = 1, 2
@@ -79,6 +79,7 @@ class Memory(NamedTuple):
         )
 
     def require_dense(self, name: str) -> None:
+        """Raises `ValueError` unless the array is dense. `name` names it in the message."""
         if not self.is_dense:
             raise ValueError(
                 f"{name} must be contiguous, in row-major order, to be used without a copy;"
@@ -99,7 +100,7 @@ class Memory(NamedTuple):
             )
 
     def view(self) -> Array:
-        """Returns a read-only NumPy array of memory that is the host's."""
+        """Returns a read-only NumPy array over the memory, which must be on the host."""
         array = np.asarray(_Interface(self)).view(self.dtype)
         array.flags.writeable = False
         return array
@@ -132,7 +133,11 @@ def device_of(value: Any) -> tuple[int, int] | None:
 
 
 def offered(value: Any, gpu: tuple[int, int] | None) -> Memory | None:
-    """Borrows an array that is on the host or on `gpu`. None leaves the value to NumPy."""
+    """Borrows an array that offers DLPack on the host or on `gpu`.
+
+    Returns `None` for any other value, and for NumPy's own arrays. The caller should then convert
+    the value with NumPy.
+    """
     device = None if isinstance(value, np.ndarray | np.generic) else device_of(value)
     if device is None or device not in (HOST, gpu):
         return None
@@ -145,7 +150,10 @@ def offered(value: Any, gpu: tuple[int, int] | None) -> Memory | None:
 
 
 def borrow(value: Any, device: tuple[int, int]) -> Memory:
-    """Takes an array that is on `device`. On a GPU, CUDA's default stream then waits for it."""
+    """Returns the memory of an array that is on `device`, without copying it.
+
+    On a GPU, CUDA's default stream then waits until the array is ready.
+    """
     if getattr(value, "is_neg", bool)():
         raise ValueError("DLPack would lose this tensor's sign; pass its `.resolve_neg()`")
     stream = {} if device == HOST else {"stream": _DEFAULT_STREAM}
@@ -203,7 +211,10 @@ def of_array(array: Array) -> Memory:
 
 
 def must_copy(home: tuple[int, int], wanted: tuple[int, int] | None, copy: bool | None) -> bool:
-    """Checks the `dl_device` and `copy` that `__dlpack__` was given."""
+    """Returns whether the `dl_device` and `copy` given to `__dlpack__` call for a copy.
+
+    `home` is where the array is. Raises `BufferError` if the request cannot be met.
+    """
     moves = wanted is not None and tuple(wanted) != home
     if moves and (copy is False or tuple(wanted or ()) != HOST):
         raise BufferError(
@@ -218,7 +229,7 @@ def _wait_for_gpu(device: int) -> None:
     library.error_free(library.cuda_synchronize(device))
 
 
-# Prototypes of our own, since those of ctypes.pythonapi are shared with the whole process.
+# These prototypes are private, because the whole process shares those of ctypes.pythonapi.
 _is_named = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, c_char_p)(
     ("PyCapsule_IsValid", ctypes.pythonapi)
 )
@@ -228,6 +239,7 @@ _pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 
 
 def _contents(capsule: object) -> tuple[_Tensor, _VersionedTensor | None]:
+    """Returns the tensor in a DLPack capsule, and its versioned wrapper if it has one."""
     if _is_named(capsule, b"dltensor"):
         return _Tensor.from_address(_pointer_in(capsule, b"dltensor")), None
     if not _is_named(capsule, b"dltensor_versioned"):

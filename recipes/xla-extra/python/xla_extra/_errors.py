@@ -1,4 +1,4 @@
-"""A wrong type is a TypeError and a wrong shape a ValueError; these are the other failures."""
+"""The package's exceptions. A wrong type or shape raises `TypeError` or `ValueError` instead."""
 
 
 class XlaError(RuntimeError):

@@ -14,12 +14,12 @@ _PLATFORMS = ("linux-x64", "linux-aarch64", "macos-arm64")
 def grad(
     code: str | bytes, *, argnums: int | Sequence[int] | None = None, with_value: bool = False
 ) -> str:
-    """The reverse-mode derivative of a StableHLO module's `main`, as a StableHLO module.
+    """Returns the reverse-mode derivative of a StableHLO module's `main`, as a StableHLO module.
 
-    `code` is text or bytecode, and the result is text. Its `main` takes the original inputs, then a
-    `dy` for each floating-point output: 1 for the gradient of a scalar. It returns the gradient for
-    each input in `argnums`, by default every floating-point one. `with_value` puts the original
-    outputs first.
+    `code` is text or bytecode, and the result is text. The new `main` takes the original inputs,
+    then a `dy` for each floating-point output. For the gradient of a scalar, pass 1 as its `dy`. It
+    returns the gradient for each input in `argnums`, by default every floating-point one.
+    `with_value` puts the original outputs first.
     """
     if not isinstance(code, str | bytes):
         raise TypeError(f"StableHLO must be str or bytes, not {type(code).__name__}")
@@ -39,6 +39,7 @@ def grad(
 
 
 def _enzyme_extension() -> str:
+    """Returns the path of Enzyme's extension module, or raises an error that says how to get it."""
     spec = importlib.util.find_spec("enzyme_ad")
     for folder in (spec and spec.submodule_search_locations) or ():
         if os.path.isfile(path := os.path.join(folder, "jax", "enzyme_call.so")):

@@ -15,6 +15,8 @@ from ._errors import XlaError
 
 
 class Backend:
+    """Compiles and runs programs on one of JAX's CPU devices. `_jaxlib_client` adds the rest."""
+
     description = f"jaxlib {jax.lib.__version__}"
     platform = "cpu"
 
@@ -33,7 +35,7 @@ class Backend:
                 raise XlaError("the module has no function called main")
             main = symbols["main"]
             inputs, outputs = _specs(main.type.inputs, "input"), _specs(main.type.results, "output")
-            # These let XLA overwrite an input, and a Buffer never changes.
+            # Argument attributes can let XLA overwrite an input, but a Buffer must never change.
             if "arg_attrs" in main.attributes:
                 del main.attributes["arg_attrs"]
             return device.client.compile_and_load(str(module), [device], options), inputs, outputs
@@ -62,6 +64,7 @@ class Backend:
 
 @contextmanager
 def _as_xla_error() -> Iterator[None]:
+    """Raises the errors of JAX's runtime and of MLIR as `XlaError`."""
     try:
         yield
     except (jax.errors.JaxRuntimeError, ir.MLIRError) as error:

@@ -15,6 +15,8 @@ from .jax import _register
 
 
 class Backend(_jaxlib.Backend):
+    """The complete `_backend.Backend` on jaxlib. Creating one registers the kernels with JAX."""
+
     dlpack_device: tuple[int, int] | None = _dlpack.HOST
     version = _jaxlib.Backend.description
 
@@ -48,7 +50,10 @@ class Backend(_jaxlib.Backend):
 
 
 def _check_kernel_calls(operation: Any) -> None:
-    """Refuses other orders than row-major, which is what the CPU uses where a call states none."""
+    """Raises `ValueError` if a call of a kernel states a layout that is not row-major.
+
+    A call that states no layout is fine, because the CPU then uses row-major order.
+    """
     attributes = operation.attributes
     is_stated = operation.name == "stablehlo.custom_call" and "operand_layouts" in attributes
     if is_stated and attributes["call_target_name"].value == "xla_extra":

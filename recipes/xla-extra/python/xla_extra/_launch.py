@@ -19,7 +19,10 @@ _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class Borrowed:
-    """Another library's array on a GPU. It is ready once `stream` is, or the default stream."""
+    """Another library's array on a GPU.
+
+    Its contents are ready once `stream` has finished, or the default stream if `stream` is `None`.
+    """
 
     def __init__(self, memory: Memory, stream: int | None = None) -> None:
         memory.require_dense("an array on the GPU")
@@ -41,6 +44,7 @@ Operand = Array | DeviceArray | Borrowed
 
 
 def operand(value: Any) -> Operand:
+    """Returns a kernel's argument as a dense NumPy array, or as an array that stays on its GPU."""
     if type(value) is np.ndarray:
         return dense(value)
     if isinstance(value, DeviceArray):
@@ -49,7 +53,8 @@ def operand(value: Any) -> Operand:
         # DLPack comes first, since torch's CUDA array interface does not say what to wait for.
         memory = _dlpack.offered(value, _dlpack.device_of(value))
     except BufferError:
-        # torch exports only from its current GPU. The other interface refuses what it must.
+        # torch offers DLPack only on its current GPU, so try the CUDA array interface. That one
+        # raises its own error for an array that cannot be shared.
         if not hasattr(value, "__cuda_array_interface__"):
             raise
         memory = None
@@ -61,12 +66,16 @@ def operand(value: Any) -> Operand:
 
 
 def seed(value: Any, x: Operand) -> Operand:
-    """`dy`, for which a Python number will do."""
+    """Returns `dy` as an operand. A Python number takes the dtype of `x`."""
     return operand(np.asarray(value, x.dtype) if type(value) in (int, float) else value)
 
 
 @functools.lru_cache(maxsize=256)
 def describe(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], axes: int) -> object:
+    """Returns the C API's `xla_extra_call` for a kernel, its input and a bit mask of axes.
+
+    Raises `TypeError` unless the dtype is float32 or float64.
+    """
     if dtype not in _FLOATS:
         raise TypeError(f"{name} takes float32 or float64, not {dtype}")
     return api.xla_extra_call(_NAMES.index(name), shape_of(TYPE_NUMBERS[dtype.name], shape), axes)
@@ -75,7 +84,10 @@ def describe(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], axes: int)
 def run(
     call: object, inputs: list[Operand], shape: tuple[int, ...], device: str | None
 ) -> Array | DeviceArray:
-    """Applies the kernel to [x], or its gradient to [x, dy]. The result is where x is."""
+    """Applies the kernel to `[x]`, or its gradient to `[x, dy]`, for a result of `shape`.
+
+    The result is on the host if `x` is, and otherwise on the GPU.
+    """
     x = inputs[0]
     gpu = _choose_gpu(device, inputs)
     if gpu is None:
@@ -90,6 +102,7 @@ def run(
 
 
 def run_into(call: object, x: Operand, out: Array | DeviceArray, device: str | None) -> None:
+    """Applies the kernel to `x`, and stores the result in `out`."""
     Spec(out.shape, x.dtype).check(out.shape, out.dtype, "out")
     if isinstance(out, np.ndarray):
         out[...] = np.asarray(run(call, [x], out.shape, device))
@@ -114,7 +127,7 @@ def _run_on_gpu(call: object, inputs: list[Operand], output: DeviceArray, device
 
 
 def _choose_gpu(device: str | None, operands: list[Operand]) -> int | None:
-    """None for the CPU."""
+    """Returns the index of the GPU that `device` and the operands call for, or None for the CPU."""
     homes = {each.device for each in operands if not isinstance(each, np.ndarray)}
     if device not in (None, "cpu", "cuda"):
         named = re.fullmatch(r"cuda:([0-9]{1,4})", device) if isinstance(device, str) else None

@@ -11,20 +11,20 @@ from ._arrays import Array
 
 
 class Lender(ABC):
-    """An array that NumPy copies, and that DLPack shares."""
+    """The base class of arrays on a device, which NumPy can copy and DLPack can share."""
 
     _is_read_only = False
 
     @abstractmethod
     def numpy(self) -> Array:
-        """A copy on the host."""
+        """Returns a copy on the host."""
 
     @abstractmethod
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
     @abstractmethod
     def _place(self, stream: int | None = None) -> _dlpack.Memory:
-        """Says where the array lies, once it is ready for use in `stream`."""
+        """Returns the array's memory, once it is ready for use in `stream`."""
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:

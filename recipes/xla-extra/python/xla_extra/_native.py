@@ -17,7 +17,10 @@ _EXCEPTIONS = (ValueError, MemoryError, PluginError, XlaError, CudaError, Kernel
 
 
 class _Library:
-    """`library.run` is xla_extra_run. The first use loads the library."""
+    """The C functions without their prefix: `library.run` is `xla_extra_run`.
+
+    The first use loads the library.
+    """
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -32,10 +35,12 @@ library = _Library()
 
 
 def shape_of(type_number: int, dims: Sequence[int]) -> Any:
+    """Returns the C API's `xla_extra_shape` for an element type and dimensions."""
     return api.xla_extra_shape(type_number, len(dims), (ctypes.c_int64 * len(dims))(*dims))
 
 
 def check(error: object) -> None:
+    """Frees an error that a C function returned, and raises it as an exception. Null is success."""
     if error:
         exception = _EXCEPTIONS[library.error_get_kind(error) - 1]
         message = library.error_message(error).decode(errors="replace")
@@ -44,14 +49,17 @@ def check(error: object) -> None:
 
 
 def result_of(function: Callable[..., object], *arguments: object) -> int:
-    """Calls a function whose last parameter receives a pointer."""
+    """Calls a C function whose last parameter receives a pointer, and returns that pointer."""
     result = ctypes.c_void_p()
     check(function(*arguments, ctypes.byref(result)))
     return result.value or 0
 
 
 class Owned:
-    """A pointer that is freed with this object, before `keeps`. ctypes takes it as the pointer."""
+    """A pointer that is freed with this object. ctypes accepts the object as the pointer.
+
+    `keeps` stays alive until the pointer has been freed.
+    """
 
     __slots__ = ("_as_parameter_", "_free", "_keeps", "pointer")
 

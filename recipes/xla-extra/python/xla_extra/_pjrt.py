@@ -17,6 +17,8 @@ _TYPE_NAMES = {number: name for name, number in TYPE_NUMBERS.items()}
 
 
 class Backend:
+    """The `_backend.Backend` that drives one device of a PJRT plugin, through the C library."""
+
     def __init__(self, plugin: str, device: int, options: Mapping[str, object]) -> None:
         # Otherwise XLA prints a page about its own start.
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")
@@ -86,7 +88,10 @@ class Backend:
 
 
 def _build_of(plugin: str) -> str:
-    """Tells builds of a plugin apart, which PJRT cannot. A library's headers hold its build ID."""
+    """Returns text that identifies a build of a plugin, which PJRT itself cannot do.
+
+    It has the file's size and a checksum of its start, where a library's headers hold its build ID.
+    """
     name = os.path.basename(plugin)
     try:
         with open(plugin, "rb") as file:
@@ -111,7 +116,7 @@ def _specs(read: Any, program: Owned) -> tuple[Spec, ...]:
 
 
 def _option(name: str, value: object) -> Any:
-    """The numbers are those of xla_extra_option_kind."""
+    """Returns a plugin's option as a C structure. The numbers are `xla_extra_option_kind`'s."""
     if isinstance(value, str):
         return api.xla_extra_option(name.encode(), 0, text=value.encode())
     if isinstance(value, int):

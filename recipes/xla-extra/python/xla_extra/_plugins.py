@@ -16,7 +16,7 @@ _CUDA_PLUGINS = (
 
 
 def find(platform: str) -> str | None:
-    """The plugin's file, or None if jaxlib is to stand in for it."""
+    """Returns the path of the plugin for "cpu" or "cuda", or None if jaxlib stands in for it."""
     if platform == "cpu":
         path = _installed(*_CPU_PLUGIN)
         if path or importlib.util.find_spec("jax"):
@@ -38,7 +38,7 @@ def find(platform: str) -> str | None:
 
 
 def this_platform() -> str:
-    """As buildtool names it."""
+    """Returns this machine's platform as buildtool names it, such as "linux-x64"."""
     import platform
     import sysconfig
 

@@ -20,12 +20,13 @@ from ._errors import XlaError
 
 _NAME, _FORMAT = b"xla-extra executable", 1
 _AGAIN = "Compile the StableHLO again here; that is the form that moves between machines."
-# Linux lists these among many flags that no compiler depends on.
+# These are the x86 instruction sets that compiled code may use. Linux lists them among many other
+# flags, on which no compiler depends.
 _X86_INSTRUCTIONS = re.compile(r"sss?e|avx|amx|apx|fma|f16c|bmi|abm|adx|movbe|popcnt|gfni|xop|tbm")
 
 
 class Origin(NamedTuple):
-    """What compiled code depends on."""
+    """The XLA and the machine that code was compiled for, which loading checks."""
 
     platform: str
     system: str
@@ -35,18 +36,21 @@ class Origin(NamedTuple):
 
     @classmethod
     def here(cls, platform_name: str, device: str, xla: str) -> "Origin":
+        """Returns the origin of code that is compiled on this machine."""
         instructions = _cpu_instructions() if platform_name == "cpu" else []
         return cls(platform_name, f"{sys.platform} {platform.machine()}", device, xla, instructions)
 
 
 class Saved(NamedTuple):
+    """XLA's bytes for an executable, with the specs of its inputs and outputs."""
+
     code: bytes
     inputs: tuple[Spec, ...]
     outputs: tuple[Spec, ...]
 
 
 def write(path: Path, origin: Origin, saved: Saved) -> None:
-    """Writes the file under another name first, so that no reader sees a part of it."""
+    """Writes the file under a temporary name and renames it, so that no reader sees part of it."""
     header = {
         "origin": origin._asdict(),
         "inputs": [(spec.shape, spec.dtype.name) for spec in saved.inputs],
@@ -92,6 +96,7 @@ def read(path: Path, here: Origin) -> Saved:
 
 
 def _difference(made: Origin, here: Origin) -> str | None:
+    """Returns why code of the origin `made` cannot run here, as part of a message, or None."""
     for field in ("platform", "system", "device"):
         if getattr(made, field) != getattr(here, field):
             return f"for {getattr(made, field)}, and this client is on {getattr(here, field)}"

@@ -18,13 +18,15 @@ __all__ = ["Device", "DeviceArray", "devices", "put"]
 
 
 class Device(NamedTuple):
+    """A GPU's name, its compute capability as (major, minor), and the size of its memory."""
+
     name: str
     capability: tuple[int, int]
     memory_bytes: int
 
 
 def devices() -> list[Device]:
-    """The GPUs, in the driver's order. Raises `CudaError` if there is no driver."""
+    """Returns the GPUs, in the driver's order. Raises `CudaError` if there is no driver."""
     count, each, found = ctypes.c_int(), api.xla_extra_cuda_device(), []
     check(library.cuda_device_count(ctypes.byref(count)))
     for index in range(count.value):
@@ -53,7 +55,7 @@ class DeviceArray(Lender):
         )
 
     def numpy(self) -> Array:
-        """A copy on the host."""
+        """Returns a copy on the host."""
         array = np.empty(self.shape, self.dtype)
         gpu = _gpu(self.device)
         check(library.gpu_download(gpu, address(array), self._memory, array.nbytes))
@@ -96,7 +98,7 @@ _opening = threading.Lock()
 
 
 def _gpu(device: int) -> int:
-    """The device's xla_extra_gpu. Loading the kernels takes a while, so it stays open."""
+    """Returns the device's `xla_extra_gpu`. It stays open, because loading the kernels is slow."""
     if device not in _opened:
         with _opening:
             if device not in _opened:

@@ -21,22 +21,22 @@ _TARGET = "xla_extra"
 
 
 def sincos(x: ArrayLike) -> jax.Array:
-    """sin x + cos x."""
+    """Returns sin x + cos x, elementwise."""
     return _apply("sincos", x, ())
 
 
 def checked_sqrt(x: ArrayLike) -> jax.Array:
-    """The square root. A negative or NaN element raises a runtime error, inside `jit` too."""
+    """Returns the square root. A negative or NaN element raises a runtime error, in `jit` too."""
     return _apply("checked_sqrt", x, ())
 
 
 def atomic_add(x: ArrayLike) -> jax.Array:
-    """The sum, by atomic additions."""
+    """Returns the sum of all elements, computed by atomic additions."""
     return _apply("atomic_add", x, None)
 
 
 def atomic_max(x: ArrayLike) -> jax.Array:
-    """The maximum, by compare-and-swap. Equal maxima share the gradient evenly."""
+    """Returns the maximum, computed by compare-and-swap. Equal maxima share the gradient evenly."""
     if jnp.asarray(x).size == 0:
         raise ValueError("atomic_max: an empty array has no maximum")
     return _apply("atomic_max", x, None)
@@ -49,7 +49,7 @@ def reduce_sum(
     keepdims: bool = False,
     shape: int | Sequence[int] | None = None,
 ) -> jax.Array:
-    """The sum over `axis`, or into `shape`, as in `xla_extra.kernels`."""
+    """Returns the sum over `axis`, or into `shape`, as in `xla_extra.kernels`."""
     return _apply("reduce_sum", x, axis, keepdims, _axes.as_shape(shape))
 
 
@@ -60,7 +60,7 @@ def reduce_mean(
     keepdims: bool = False,
     shape: int | Sequence[int] | None = None,
 ) -> jax.Array:
-    """The mean over `axis`, or into `shape`, as in `xla_extra.kernels`."""
+    """Returns the mean over `axis`, or into `shape`, as in `xla_extra.kernels`."""
     return _apply("reduce_mean", x, axis, keepdims, _axes.as_shape(shape))
 
 
@@ -77,6 +77,7 @@ def _apply(
 
 @functools.cache
 def _register() -> None:
+    """Registers the kernels' FFI handlers with JAX, once."""
     library = load()
     for platform, name in (("cpu", "xla_extra_ffi_cpu"), ("CUDA", "xla_extra_ffi_cuda")):
         jax.ffi.register_ffi_target(_TARGET, jax.ffi.pycapsule(library[name]), platform=platform)

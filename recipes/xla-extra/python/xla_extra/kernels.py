@@ -35,6 +35,8 @@ _OnGpu = _WithInterface | _WithDlpack
 
 
 class _Kernel:
+    """A kernel that is either elementwise or reduces the whole array to a scalar."""
+
     def __init__(self, name: str, description: str, *, is_elementwise: bool) -> None:
         self.__name__, self.__doc__ = name, description
         self._is_elementwise = is_elementwise
@@ -57,7 +59,7 @@ class _Kernel:
     @overload
     def vjp(self, x: ArrayLike | _OnGpu, dy: Any, *, device: str | None = None) -> Any: ...
     def vjp(self, x: Any, dy: Any, *, device: str | None = None) -> Any:
-        """`dy` has the result's shape and type."""
+        """Returns the gradient with respect to `x`. `dy` has the result's shape and type."""
         x = _launch.operand(x)
         call, shape = self._describe(x)
         dy = _launch.seed(dy, x)
@@ -73,6 +75,8 @@ class _Kernel:
 
 
 class _Reduction:
+    """A kernel that reduces over the axes that the caller chooses."""
+
     def __init__(self, name: str, description: str) -> None:
         self.__name__, self.__doc__ = name, description
 
@@ -86,7 +90,7 @@ class _Reduction:
         out: Array | DeviceArray | None = None,
         device: str | None = None,
     ) -> Any:
-        """Reduces over `axis`, or whatever gives the result `shape`, or that of the array `out`.
+        """Reduces `x` over `axis`, or over the axes that give it `shape` or the shape of `out`.
 
         A destination's axes pair up with the first ones of `x`: 5x10 goes into 5, 5x1 or 1x10.
         """
@@ -105,7 +109,10 @@ class _Reduction:
     def vjp(
         self, x: ArrayLike | _OnGpu, dy: Any, axis: Axis = None, *, device: str | None = None
     ) -> Any:
-        """Without `axis`, `dy` says which axes were reduced, as a destination does."""
+        """Returns the gradient with respect to `x`.
+
+        Without `axis`, the shape of `dy` says which axes were reduced, as a destination's does.
+        """
         source = _launch.operand(x)
         dy = _launch.seed(dy, source)
         axes, shape = _axes.resolve(source.shape, axis, False, dy.shape, "dy")

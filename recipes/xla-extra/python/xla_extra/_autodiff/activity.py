@@ -19,6 +19,7 @@ _STEP_FUNCTIONS = frozenset(
 
 
 def find_active(main: ir.Operation, inputs: Iterable[ir.Value]) -> Active:
+    """Returns the values in `main` that depend on `inputs` and affect a floating-point output."""
     later, earlier = defaultdict(list), defaultdict(list)
     everything = list(walk(main))
     shifts = (cancelled_shift(op) for op in everything if _is_exponent(op))
@@ -33,6 +34,7 @@ def find_active(main: ir.Operation, inputs: Iterable[ir.Value]) -> Active:
 
 
 def _is_exponent(op: ir.Operation) -> bool:
+    """Says whether an operation is the subtraction in `exp(x - shift)`."""
     return op.name == "stablehlo.subtract" and any(
         user.name == "stablehlo.exponential" for user in users(op.result)
     )
@@ -64,8 +66,8 @@ def _is_step_function(op: ir.Operation) -> bool:
 def _can_pass(op: ir.Operation, source: ir.Type, target: ir.Type) -> bool:
     """Says whether a small change in a value of one type can show in a value of the other.
 
-    An integer that holds the bits of a float follows it. Such integers count as active, so that the
-    way back from them is refused and not given a gradient of zero.
+    An integer that holds the bits of a float changes with that float. Such integers count as
+    active, so that a gradient through them is refused instead of being silently zero.
     """
     if isinstance(target, ir.ShapedType) and (0 in target.shape or _integer_width(target) == 1):
         return False

@@ -15,7 +15,10 @@ from .trip_counts import count_trips
 
 
 class Backward:
-    """Builds gradients at the insertion point. They use the forward program's values directly."""
+    """The state of the backward pass, which holds each value's gradient so far.
+
+    It builds gradients at the insertion point, and they use the forward program's values directly.
+    """
 
     def __init__(self, main: ir.Operation, active: Active, enzyme: Enzyme) -> None:
         self.active, self._enzyme = active, enzyme
@@ -33,6 +36,7 @@ class Backward:
         return self.gradients[value] if value in self.gradients else Tensor(value).like(0)
 
     def add(self, value: ir.Value, contribution: Contribution) -> None:
+        """Adds a contribution to a value's gradient, unless the value is not active."""
         if contribution is None or value not in self.active:
             return
         if not isinstance(contribution, Tensor):
@@ -67,12 +71,16 @@ class Backward:
         self._replaced.append((old, new))
 
     def erase_replaced(self) -> None:
-        """This comes last, as values are keyed by address and MLIR reuses an erased one's."""
+        """Erases the operations that `replace` superseded.
+
+        Call this last, because values are keyed by address and MLIR reuses an erased value's.
+        """
         for old, new in self._replaced:
             _redirect(old, new)  # A result that was remembered may have gained uses since.
             old.erase()
 
     def _take(self, result: ir.Value) -> Tensor:
+        """Returns a result's gradient, and forgets it."""
         gradient = self.gradient(result)
         self.gradients.pop(result, None)
         return gradient

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 def _loop(op: ir.Operation, backward: "Backward") -> None:
-    """The forward loop records residuals on tapes, which a second loop reads from the end."""
+    """Builds the gradient of a `while`, as a second loop that goes through the steps in reverse.
+
+    The forward loop saves the values that the gradient needs, the residuals, on tapes: arrays with
+    a row for each step. The reverse loop reads those from the end.
+    """
     body, trips = body_of(op, 1), backward.trips[op]
     stacked = stacked_outputs(op, trips, backward.active)
     rows = {update: backward.gradient(op.results[index]) for index, update in stacked.items()}
@@ -78,6 +82,7 @@ class _Recording:
                 )
 
     def count(self) -> Tensor:
+        """Returns the number of steps that the forward loop took."""
         count = Tensor(self._loop.results[self._step_index])
         return count.like(self._trips.most) if self._trips.is_constant else count
 
@@ -97,6 +102,7 @@ class _Recording:
         residuals.connect(self._body, reverse, load)
 
     def _tape_of(self, residual: Tensor) -> Tensor:
+        """Makes the loop save a value in each step, and returns the finished tape."""
         shape = [max(self._trips.most, 1), *residual.shape]
         _, tape = self._carry(
             shape, residual.dtype, lambda tape: with_entry(tape, self._step, residual)
@@ -121,7 +127,10 @@ class _Recording:
 
 
 def _branches(op: ir.Operation, backward: "Backward") -> None:
-    """The same branch is taken again, backward. The forward one also returns its residuals."""
+    """Builds the gradient of an `if` or `case`, as a second one that takes the same branch.
+
+    The forward operation is changed to return also the values that the gradient needs.
+    """
     shared = [value for value in captures(op) if value in backward.active]
     before = {value: backward.gradients[value] for value in shared if value in backward.gradients}
     blocks = [region.blocks[0] for region in op.regions]

@@ -49,13 +49,16 @@ RIGHT_WHEN: dict[str, Callable[[ir.Operation], bool]] = {
 
 
 def is_right_for(op: ir.Operation) -> bool:
+    """Says whether Enzyme is known to differentiate this operation correctly."""
     return op.name in RIGHT_WHEN and RIGHT_WHEN[op.name](op)
 
 
 class Enzyme:
+    """Differentiates runs, which are sequences of operations, in the worker's process."""
+
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        # The layers of a network repeat the same runs.
+        # Derivatives are cached by request, because the layers of a network repeat the same runs.
         self._derivatives: dict[str, ir.Module] = {}
 
     def pull_back(
@@ -76,6 +79,7 @@ class Enzyme:
 def _as_function(
     run: Sequence[ir.Operation], inputs: Sequence[ir.Value], outputs: Sequence[ir.Value]
 ) -> str:
+    """Returns the text of a function called `run` that holds a copy of the operations."""
     module = ir.Module.create()
     signature = [value.type for value in inputs], [value.type for value in outputs]
     function = func.FuncOp(
@@ -109,7 +113,10 @@ def _caller(inputs: Sequence[ir.Value], outputs: Sequence[ir.Value], active: Act
 def _splice(
     derivative: ir.Block, arguments: Sequence[ir.Value], run: Sequence[ir.Operation]
 ) -> list[Tensor]:
-    """Copies Enzyme's code here. Where it repeats the run, the run's own results are used."""
+    """Copies Enzyme's derivative to the insertion point, and returns its results.
+
+    Where the derivative repeats an operation of the run, the run's own result is used.
+    """
     computed = {_identity(op, {}): op for op in run}
     new = dict(zip(derivative.arguments, arguments, strict=True))
     for op in operations(derivative)[:-1]:

@@ -26,7 +26,11 @@ from .tensors import (
 
 @dataclass(frozen=True)
 class Indexing:
-    """Windows of `sizes` in an operand of `shape`, which start at `starts`."""
+    """The elements that a gather or scatter addresses.
+
+    They are windows of `sizes`, which start at `starts`, in an operand of `shape`. The fields for
+    axes are StableHLO's dimension numbers, under names that suit both operations.
+    """
 
     shape: list[int]
     starts: Tensor
@@ -41,6 +45,7 @@ class Indexing:
 
     @classmethod
     def of_gather(cls, op: ir.Operation) -> "Indexing":
+        """Returns the indexing of a `gather` operation."""
         operand, starts = tensors(op.operands)
         axes = hlo.GatherDimensionNumbers(op.attributes["dimension_numbers"])
         return cls(
@@ -51,6 +56,7 @@ class Indexing:
 
     @classmethod
     def of_scatter(cls, op: ir.Operation) -> "Indexing":
+        """Returns the indexing of a `scatter` operation."""
         operand, starts, updates = tensors(op.operands)[len(op.results) - 1 :][:3]
         axes = hlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
         sizes = [1] * operand.rank
@@ -74,7 +80,10 @@ class Indexing:
         )
 
     def clamped(self) -> "Indexing":
-        """Moves each window into range. A gather does that, where a scatter skips the window."""
+        """Returns a copy with each window moved into range.
+
+        A gather does this by itself, whereas a scatter skips a window that is out of range.
+        """
         starts = self.starts
         largest = 2 ** (starts.dtype.width - (not starts.dtype.is_unsigned)) - 1
         limits = [min(self.shape[axis] - self.sizes[axis], largest) for axis in self.indexed_axes]
@@ -85,6 +94,7 @@ class Indexing:
         return replace(self, starts=apply("stablehlo.clamp", starts.like(0), starts, limit))
 
     def gather(self, operand: Tensor) -> Tensor:
+        """Gathers the windows from `operand`."""
         axes = hlo.GatherDimensionNumbers.get(*self._axes())
         return Tensor(hlo.gather(operand, self.starts, axes, self.sizes))
 

@@ -31,7 +31,10 @@ def inline_calls(
 
 
 def _as_chlo(op: ir.Operation) -> list[ir.Value]:
-    """JAX exports `erf` and its like with an approximation, whose derivative is less exact."""
+    """Builds the CHLO operation that a composite stands for, and returns its results.
+
+    JAX exports functions such as `erf` with an approximation, whose derivative is less exact.
+    """
     attributes = {each.name: each.attr for each in attribute(op, "composite_attributes", ())}
     types = [result.type for result in op.results]
     with ir.InsertionPoint(op), op.location:

@@ -24,18 +24,22 @@ RESHAPES = frozenset(("stablehlo.broadcast_in_dim", "stablehlo.reshape"))
 
 
 def operations(block: ir.Block) -> list[ir.Operation]:
+    """Returns a list of the operations that a block has now, including its terminator."""
     return [each.operation for each in block.operations]
 
 
 def body_of(op: ir.Operation, index: int = 0) -> ir.Block:
+    """Returns the block of one of an operation's regions. A `while` has its body at index 1."""
     return op.regions[index].blocks[0]
 
 
 def terminator(block: ir.Block) -> ir.Operation:
+    """Returns the last operation of a block."""
     return block.operations[len(block.operations) - 1].operation
 
 
 def returned(block: ir.Block) -> list[ir.Value]:
+    """Returns the values that a block returns."""
     return list(terminator(block).operands)
 
 
@@ -49,7 +53,10 @@ def walk(op: ir.Operation) -> Iterator[ir.Operation]:
 
 
 def producer(value: ir.Value, *names: str) -> ir.Operation | None:
-    """Returns the operation that makes a value, if there is one and it has one of these names."""
+    """Returns the operation that makes a value, or None for a block's argument.
+
+    If `names` are given, it also returns None for an operation with another name.
+    """
     if isinstance(value.owner, ir.Block):
         return None
     op = value.owner.operation
@@ -57,10 +64,12 @@ def producer(value: ir.Value, *names: str) -> ir.Operation | None:
 
 
 def users(value: ir.Value) -> list[ir.Operation]:
+    """Returns the operations that use a value, once for each use."""
     return [use.owner.operation for use in value.uses]
 
 
 def block_of(value: ir.Value) -> ir.Block:
+    """Returns the block that defines a value."""
     op = producer(value)
     return value.owner if op is None else op.block
 
@@ -81,9 +90,10 @@ def kind_of(op: ir.Operation) -> str:
 
 
 def combiner(op: ir.Operation) -> str | None:
-    """Names a region that is one operation on its two arguments, such as "add" or "maximum".
+    """Returns the name of the one operation that `op`'s region applies to its two arguments.
 
-    A region that returns its second argument is "replace". Others have no name.
+    Examples are "add" and "maximum". The name is "replace" if the region returns its second
+    argument, and None for any other region.
     """
     block = body_of(op)
     arguments, [result, *_] = list(block.arguments), returned(block)
@@ -133,6 +143,7 @@ def is_float(kind: ir.Type) -> bool:
 
 
 def is_small_float(value: ir.Value) -> bool:
+    """Says whether a tensor's elements are floats of fewer than 16 bits."""
     dtype = value.type.element_type
     return isinstance(dtype, ir.FloatType) and dtype.width < 16
 

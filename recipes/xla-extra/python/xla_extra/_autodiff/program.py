@@ -19,6 +19,7 @@ from .worker import Worker
 def differentiate(
     code: str | bytes, argnums: int | Sequence[int] | None, with_value: bool, worker: Worker
 ) -> str:
+    """Returns the text of the gradient's module. `xla_extra.grad` describes the arguments."""
     with new_context(), ir.Location.unknown():
         module, main = read(code)
         block = body_of(main)

@@ -25,6 +25,7 @@ hlo.register_stablehlo_passes()
 
 
 def new_context() -> ir.Context:
+    """Returns a single-threaded MLIR context with the dialects that a program may use."""
     registry, context = ir.DialectRegistry(), ir.Context()
     _jax_mlir_ext.register_dialects(registry)
     context.enable_multithreading(False)
@@ -36,6 +37,7 @@ def new_context() -> ir.Context:
 
 
 def run_passes(module: ir.Module, passes: str) -> None:
+    """Runs a comma-separated pipeline of MLIR passes on a module, in place."""
     PassManager.parse(f"builtin.module({passes})").run(module.operation)
 
 
@@ -82,7 +84,10 @@ def _check(op: ir.Operation) -> None:
 
 
 def _bypass_constant_state(loop: ir.Operation) -> None:
-    """Makes a loop read what it never changes from outside, so that no step has to record it."""
+    """Replaces the uses of state that a loop never changes with that state's initial value.
+
+    The loop then reads it from outside, so no step has to record it.
+    """
     condition, body = body_of(loop), body_of(loop, 1)
     for index, following in enumerate(returned(body)):
         if following in (body.arguments[index], loop.operands[index]):

@@ -29,6 +29,7 @@ def rebuild(
 
 
 def return_also(block: ir.Block, values: Sequence[ir.Value]) -> None:
+    """Adds values to those that a block returns."""
     last = terminator(block)
     with ir.InsertionPoint(last):
         hlo.return_([*last.operands, *values])
@@ -43,7 +44,10 @@ def erase_unused(block: ir.Block) -> None:
 
 
 def vectorize(op: ir.Operation, block: ir.Block, arguments: Sequence[Tensor]) -> list[Tensor]:
-    """Applies one of `op`'s functions of scalars to each element of tensors of one shape."""
+    """Applies `block`, a region of `op` that works on scalars, elementwise to whole tensors.
+
+    The tensors must all have one shape.
+    """
     shape = arguments[0].shape
     new = {
         old: convert(argument, old.type.element_type)

@@ -16,7 +16,10 @@ _LONGEST_CHAIN = 16
 
 
 def connect(forward: ir.Block, backward: ir.Block, load: Callable[[ir.Value], ir.Value]) -> None:
-    """Replaces the forward block's values in the backward block, with `load` for each residual."""
+    """Replaces every use of the forward block's values in the backward block.
+
+    A cheap value is computed again. Any other is a residual, and `load` returns its saved copy.
+    """
     erase_unused(backward)
     new: dict[ir.Value, ir.Value] = {}
 

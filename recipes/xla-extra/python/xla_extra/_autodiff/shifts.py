@@ -12,7 +12,10 @@ from .inspection import attribute, block_of, combiner, producer, splat, users
 
 
 class _Effect(NamedTuple):
-    """How a value changes as the shift grows by s: `times * s` is added to it, or to its log."""
+    """How a value changes when the shift grows by s.
+
+    `times * s` is added to the value, or to its logarithm if `is_factor` is set.
+    """
 
     times: int
     is_factor: bool
@@ -21,7 +24,10 @@ class _Effect(NamedTuple):
 
 
 def cancelled_shift(subtraction: ir.Operation) -> ir.Value | None:
-    """Returns what is subtracted, before it is broadcast, if no output depends on it."""
+    """Returns the value that is subtracted, before any broadcast, if it provably cancels.
+
+    That means that no output depends on it. Otherwise the result is None.
+    """
     shift = subtraction.operands[1]
     while op := producer(shift, "stablehlo.broadcast_in_dim"):
         shift = op.operands[0]

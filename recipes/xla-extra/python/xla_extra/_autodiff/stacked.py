@@ -12,7 +12,7 @@ from .trip_counts import Counter, Trips
 
 
 def stacked_outputs(loop: ir.Operation, trips: Trips, active: Active) -> dict[int, ir.Operation]:
-    """Maps the position of each such output in the loop's state to the update that writes it."""
+    """Maps the position of each stacked output in the loop's state to the update that writes it."""
     body, found = body_of(loop, 1), {}
     for index, (argument, following) in enumerate(zip(body.arguments, returned(body), strict=True)):
         update = producer(following, "stablehlo.dynamic_update_slice")

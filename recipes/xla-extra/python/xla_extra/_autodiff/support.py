@@ -24,6 +24,7 @@ _FIXED_ORDER = ("chlo.polygamma", "chlo.zeta")
 
 
 def check_supported(main: ir.Operation, active: Active) -> None:
+    """Raises `EnzymeError` for the first active operation that cannot be differentiated."""
     for op in walk(main):
         kind = kind_of(op)
         results = [result for result in op.results if result in active]

@@ -72,10 +72,12 @@ Axes = tuple[Sequence[int], Sequence[int]]
 
 
 def tensors(values: Iterable[ir.Value]) -> list[Tensor]:
+    """Wraps each value in a `Tensor`."""
     return list(map(Tensor, values))
 
 
 def tensor_type(shape: Sequence[int], dtype: ir.Type) -> ir.Type:
+    """Returns the type of a tensor with this shape and element type."""
     return ir.RankedTensorType.get(list(shape), dtype)
 
 
@@ -91,6 +93,7 @@ def apply(name: str, first: Tensor, *others: Operand) -> Tensor:
 
 
 def full(shape: Sequence[int], dtype: ir.Type, number: float) -> Tensor:
+    """Returns a tensor that is filled with one number."""
     if isinstance(dtype, ir.ComplexType):
         return convert(full(shape, dtype.element_type, number), dtype)
     kind: Any = ir.IntegerAttr if isinstance(dtype, ir.IntegerType) else ir.FloatAttr
@@ -99,12 +102,14 @@ def full(shape: Sequence[int], dtype: ir.Type, number: float) -> Tensor:
 
 
 def integers(numbers: Sequence[int], dtype: ir.Type) -> Tensor:
+    """Returns a constant vector of these numbers."""
     return convert(
         Tensor(hlo.constant(ir.DenseElementsAttr.get(np.array(numbers, np.int64)))), dtype
     )
 
 
 def iota(shape: Sequence[int], axis: int, dtype: ir.Type | None = None) -> Tensor:
+    """Returns a tensor in which each element is its own index along `axis`."""
     return Tensor(hlo.iota(tensor_type(shape, dtype or index_type(shape[axis])), axis))
 
 
@@ -114,45 +119,55 @@ def positions(x: Tensor) -> Tensor:
 
 
 def convert(x: Tensor, dtype: ir.Type) -> Tensor:
+    """Converts to another element type. Complex to real keeps the real part."""
     if x.is_complex and not isinstance(dtype, ir.ComplexType):
         x = real(x)
     return x if x.dtype == dtype else Tensor(hlo.convert(tensor_type(x.shape, dtype), x))
 
 
 def widen(x: Tensor) -> Tensor:
-    """Converts floats of under 32 bits, in which intermediate results easily overflow."""
+    """Converts floats of under 32 bits to float32, so that intermediate results don't overflow."""
     is_narrow = isinstance(x.dtype, ir.FloatType) and x.dtype.width < 32
     return convert(x, ir.F32Type.get()) if is_narrow else x
 
 
 def real(x: Tensor) -> Tensor:
+    """Returns the real part. A tensor that is not complex is returned as it is."""
     return Tensor(hlo.real(x)) if x.is_complex else x
 
 
 def conj(x: Tensor) -> Tensor:
+    """Returns the complex conjugate. A tensor that is not complex is returned as it is."""
     return Tensor(hlo.complex(hlo.real(x), hlo.negate(hlo.imag(x)))) if x.is_complex else x
 
 
 def compare(x: Tensor, direction: str, y: Operand) -> Tensor:
+    """Compares elementwise. `direction` is "EQ", "NE", "LT", "LE", "GT" or "GE"."""
     return Tensor(hlo.compare(x, x.like(y), hlo.ComparisonDirectionAttr.get(direction)))
 
 
 def where(condition: Tensor, x: Tensor, otherwise: Operand = 0) -> Tensor:
+    """Returns `x` where the condition holds, and `otherwise` elsewhere."""
     return Tensor(hlo.select(condition, x, x.like(otherwise)))
 
 
 def broadcast(x: Tensor, shape: Sequence[int], axes: Sequence[int] = ()) -> Tensor:
-    """`axes` says where those of `x` go. A scalar, or a tensor of that shape, needs none."""
+    """Broadcasts `x` to `shape`. `axes` gives the result's axis for each axis of `x`.
+
+    A scalar needs no `axes`. A tensor that already has the shape is returned as it is.
+    """
     if x.shape == list(shape):
         return x
     return Tensor(hlo.broadcast_in_dim(tensor_type(shape, x.dtype), x, list(axes)))
 
 
 def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """Reshapes `x`, without adding an operation if it already has the shape."""
     return x if x.shape == list(shape) else Tensor(hlo.reshape(tensor_type(shape, x.dtype), x))
 
 
 def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
+    """Permutes the axes of `x`, without adding an operation if they are already in order."""
     return x if list(order) == sorted(order) else Tensor(hlo.transpose(x, list(order)))
 
 
@@ -176,6 +191,7 @@ def with_entry(x: Tensor, index: Tensor, new: Tensor) -> Tensor:
 
 
 def other_axes(rank: int, axes: Iterable[int]) -> list[int]:
+    """Returns, in order, the axes of a tensor of this rank that are not in `axes`."""
     return sorted(set(range(rank)).difference(axes))
 
 
@@ -188,7 +204,7 @@ def total(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def dot(a: Tensor, b: Tensor, batch: Axes, summed: Axes, **attributes: ir.Attribute) -> Tensor:
-    """Multiplies. `batch` and `summed` each pair some axes of `a` with some of `b`."""
+    """Builds a `dot_general`. `batch` and `summed` each pair some axes of `a` with some of `b`."""
     shape = [a.shape[axis] for axis in batch[0]]
     for side, x in enumerate((a, b)):
         shape += [x.shape[axis] for axis in other_axes(x.rank, [*batch[side], *summed[side]])]

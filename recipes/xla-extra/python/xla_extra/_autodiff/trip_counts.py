@@ -59,6 +59,11 @@ class _UnknownError(Exception):
 
 
 def count_trips(loop: ir.Operation) -> Trips:
+    """Returns how many steps a loop takes, or raises `EnzymeError` if constants do not decide it.
+
+    It looks for a plain counter first, then simulates the loop, and last simulates the loops around
+    it too.
+    """
     with suppress(_UnknownError):
         counter = _counter(loop, {})
         return Trips(len(counter.values), True, counter)

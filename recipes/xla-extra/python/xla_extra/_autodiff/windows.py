@@ -23,6 +23,7 @@ class Window(NamedTuple):
 
     @property
     def span(self) -> int:
+        """The number of elements from the window's first to its last, including the gaps."""
         return dilated(self.size, self.dilation)
 
     def transposed(self, operand: int, result: int) -> "Window":
@@ -33,11 +34,12 @@ class Window(NamedTuple):
 
 
 def dilated(length: int, dilation: int) -> int:
+    """Returns the length of an axis once its elements are spaced `dilation` apart."""
     return max((length - 1) * dilation + 1, 0)
 
 
 def windows_of(op: ir.Operation, sizes: Sequence[int] | None = None) -> list[Window]:
-    """Reads an operation's windows. Those of a convolution have the `sizes` of its kernel."""
+    """Returns an operation's window for each axis. For a convolution, pass its kernel's `sizes`."""
     names = ("base_dilations", "window_dilations")
     if sizes is None:
         sizes = attribute(op, "window_dimensions")
@@ -50,6 +52,7 @@ def windows_of(op: ir.Operation, sizes: Sequence[int] | None = None) -> list[Win
 
 
 def padding_of(windows: Sequence[Window]) -> ir.Attribute:
+    """Returns the windows' padding as a StableHLO `padding` attribute."""
     pairs = np.array([(each.low, each.high) for each in windows], np.int64)
     return ir.DenseElementsAttr.get(pairs.reshape(-1, 2))
 

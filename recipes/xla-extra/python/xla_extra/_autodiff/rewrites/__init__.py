@@ -20,7 +20,7 @@ REWRITES: dict[str, Rewrite] = {
 
 def rewrite(main: ir.Operation, inputs: Sequence[ir.Value]) -> Active:
     """Rewrites until nothing changes, and returns the values that are active then."""
-    # A client lacks what these call, so they go whether or not they are active.
+    # A client lacks the targets of these calls, so they are replaced even if they are not active.
     _apply(cpu_calls.REWRITES, list(walk(main)), set())
     while True:
         active = find_active(main, inputs)
@@ -31,12 +31,16 @@ def rewrite(main: ir.Operation, inputs: Sequence[ir.Value]) -> Active:
 
 
 def straighten_convolutions(main: ir.Operation) -> None:
-    """Enzyme's gradients reverse their windows, for which XLA has no fast code on the CPU."""
+    """Rewrites each convolution that reverses its window to reverse its kernel instead.
+
+    Enzyme's gradients reverse their windows, for which XLA has no fast code on the CPU.
+    """
     reversing = [op for op in walk(main) if any(attribute(op, "window_reversal", ()))]
     _apply(products.REWRITES, reversing, set())
 
 
 def _apply(table: Mapping[str, Rewrite], candidates: list[ir.Operation], active: Active) -> bool:
+    """Rewrites each candidate that has an entry in the table, and says whether any changed."""
     replaced = []
     for op in candidates:
         if (function := table.get(kind_of(op))) is None:

@@ -1,4 +1,4 @@
-"""JAX's calls to LAPACK and other code for the CPU, where an operation does the same."""
+"""Replaces JAX's calls to LAPACK and other CPU code with operations that compute the same."""
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo as hlo
@@ -11,7 +11,7 @@ _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
 
 
 def _option(op: ir.Operation, name: str) -> str:
-    """LAPACK's options are letters."""
+    """Returns one of a LAPACK call's options, each of which is a letter."""
     options = op.attributes.get("mhlo.backend_config") or op.attributes["backend_config"]
     return chr(options[name].value)
 
@@ -25,7 +25,10 @@ def _triangular_solve(op: ir.Operation, active: Active) -> Replacement:
 
 
 def _cholesky(op: ir.Operation, active: Active) -> Replacement:
-    """The status is always success, because XLA reports a failure with NaNs in the factor."""
+    """Replaces a call of `potrf` with `cholesky`.
+
+    The status is always success, because XLA reports a failure with NaNs in the factor.
+    """
     factor = hlo.cholesky(op.operands[0], lower=_option(op, "uplo") == "L")
     return [factor, Tensor(op.results[1]).like(0)]
 

@@ -1,4 +1,4 @@
-"""Operations that a formula defines, and formulas that are better as one operation."""
+"""Expands some operations into their formulas, and turns some formulas into one operation."""
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo as hlo
@@ -11,7 +11,10 @@ from .model import Replacement, Rewrite
 
 
 def _sigmoid(op: ir.Operation, active: Active) -> Replacement:
-    """JAX writes 1 / (1 + exp(-x)), which overflows on the way where the slope is only small."""
+    """Replaces `1 / (1 + exp(-x))`, as JAX writes it, with `logistic`.
+
+    The formula's gradient overflows on the way, at points where the true slope is merely small.
+    """
     denominator = producer(op.operands[1], "stablehlo.add")
     if denominator is None or splat(op.operands[0]) != 1:
         return None
@@ -23,9 +26,10 @@ def _sigmoid(op: ir.Operation, active: Active) -> Replacement:
 
 
 def _complex_sine(op: ir.Operation, active: Active) -> Replacement:
-    """JAX's complex sine and cosine put a constant zero in place of sin(a) * b where a is zero.
+    """Narrows a special case in JAX's complex sine and cosine, which would hide the slope.
 
-    That hides the slope, so the zero is kept for the case that it is meant for: an infinite b.
+    They put a constant zero in place of `sin(a) * b` where a is zero. The rewrite keeps that zero
+    only for the case that it is meant for: an infinite b, which makes the product NaN.
     """
     test = producer(op.operands[0], "stablehlo.compare")
     special, usual = (producer(side, "stablehlo.complex") for side in list(op.operands)[1:])

@@ -1,6 +1,7 @@
-"""Operations that choose where elements go. Each becomes the choice, and then a plain move.
+"""Rewrites operations that choose where elements go, such as `sort`, into two steps.
 
-The value and the gradient use the same choice, so they agree even where XLA is free to make any.
+The first step computes the choice, and the second only moves elements. The value and the gradient
+use the same choice, so they agree even where XLA is free to make any.
 """
 
 from jaxlib.mlir import ir
@@ -30,6 +31,7 @@ from .model import Replacement, Rewrite
 
 
 def _sort(op: ir.Operation, active: Active) -> Replacement:
+    """Sorts the indices along with the inputs, and gathers each active result by those indices."""
     inputs, comparator = tensors(op.operands), body_of(op)
     axis = attribute(op, "dimension", -1) % inputs[0].rank
     order = iota(inputs[0].shape, axis)
@@ -62,6 +64,7 @@ def _index_select(op: ir.Operation, active: Active) -> Replacement:
 
 
 def _scatter(op: ir.Operation, active: Active) -> Replacement:
+    """Rewrites a scatter that has no gradient rule into operations that have one."""
     how, is_unique = combiner(op), attribute(op, "unique_indices", False)
     if how in ("add", "subtract", "maximum", "minimum") or (how == "replace" and is_unique):
         return None
@@ -79,7 +82,10 @@ def _scatter(op: ir.Operation, active: Active) -> Replacement:
 
 
 def _replace_once(at: Indexing, x: Tensor, updates: Tensor) -> Tensor:
-    """Of the updates for one element, only the one that XLA keeps counts."""
+    """Builds a replacing scatter whose indices may repeat, as a scatter that adds.
+
+    Of several updates to one element, only the one that XLA keeps is added.
+    """
     names = positions(updates)
     kept = at.scatter(full(x.shape, names.dtype, -1), names, None)
     # Adding a negative zero changes no number, not even the sign of a zero.

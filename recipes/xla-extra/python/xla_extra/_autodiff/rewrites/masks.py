@@ -17,6 +17,7 @@ _FINITE_SLOPES = frozenset(
 
 
 def guard_selects(main: ir.Operation, active: Active) -> None:
+    """Guards both sides of every active `select`, and adds the new values to `active`."""
     for op in list(walk(main)):
         if op.name == "stablehlo.select" and op.result in active:
             for side in (1, 2):

@@ -1,4 +1,4 @@
-"""What a rewrite is."""
+"""The type of a rewrite."""
 
 from collections.abc import Callable, Sequence
 

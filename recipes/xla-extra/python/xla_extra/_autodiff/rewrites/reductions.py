@@ -68,7 +68,11 @@ def _has_pooling_rule(op: ir.Operation, windows: Sequence[Window]) -> bool:
 
 
 def _slide(op: ir.Operation, values: list[Tensor], axis: int, window: Window) -> list[Tensor]:
-    """Reduces along one axis. It joins runs of 1, 2, 4... elements, by the bits of the size."""
+    """Reduces the windows along one axis, in a logarithmic number of operations.
+
+    It reduces runs of 1, 2, 4... elements, and joins the runs whose bits are set in the window's
+    size.
+    """
     room = values[0].shape[axis] - window.span + 1
     result: list[Tensor] = []
     for bit in range(window.size.bit_length()):
@@ -84,6 +88,7 @@ def _slide(op: ir.Operation, values: list[Tensor], axis: int, window: Window) ->
 
 
 def _starts(op: ir.Operation, shape: Sequence[int]) -> list[Tensor]:
+    """Returns the reduction's initial values, broadcast to `shape`."""
     return [broadcast(start, shape) for start in tensors(op.operands)[len(op.results) :]]
 
 

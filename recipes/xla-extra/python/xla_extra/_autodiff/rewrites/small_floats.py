@@ -1,4 +1,4 @@
-"""Computes in float32 what would give Enzyme a float of 8 bits or fewer, on which it crashes."""
+"""Makes operations on floats of 8 bits or fewer compute in float32. Enzyme crashes on them."""
 
 from jaxlib.mlir import ir
 
@@ -19,7 +19,8 @@ def _in_float32(op: ir.Operation, active: Active) -> Replacement:
     return [convert(Tensor(wide.result), y.dtype)]
 
 
-# A conversion has a rule for these types, and a sum of them is taken apart.
+# Two operations are left out. `convert` has its own rule for these types, and `reductions` takes a
+# sum of them apart.
 REWRITES: dict[str, Rewrite] = dict.fromkeys(
     RIGHT_WHEN.keys() - {"stablehlo.convert", "stablehlo.reduce"}, _in_float32
 )

@@ -1,4 +1,4 @@
-"""The custom calls whose meaning is known."""
+"""Gradients of the custom calls whose meaning is known."""
 
 from jaxlib.mlir import ir
 
@@ -8,7 +8,7 @@ from .model import Contribution, Rule
 
 
 def _kernel(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """One of xla-extra's kernels computes its own gradient when it is also given `dy`."""
+    """Calls one of xla-extra's kernels again, with `dy`, which makes it return its gradient."""
     if len(op.operands) != 1:
         raise refusal(
             op, "it is a kernel's gradient, which has no derivative. Write the kernel in StableHLO."

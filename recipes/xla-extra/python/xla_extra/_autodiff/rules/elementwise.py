@@ -1,4 +1,4 @@
-"""Elementwise operations that have corners, or that only change a number's form."""
+"""Gradients of elementwise operations that have corners, or that only change a number's form."""
 
 from jaxlib.mlir import ir
 
@@ -14,13 +14,17 @@ _SMOOTH = _SUMS | {
 
 
 def _extreme(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """Gives the gradient of a maximum or minimum to the operand that won. A tie halves it."""
     first, second = tensors(op.operands)
     share = where(compare(first, "EQ", second), dy * 0.5, dy)
     return [where(compare(x, "EQ", Tensor(op.result)), share) for x in (first, second)]
 
 
 def _clamp(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """A bound that `x` only touches gets the gradient. Either bound may be a scalar."""
+    """Gives the gradient to `x` strictly between the bounds, and otherwise to the bound.
+
+    Either bound may be a scalar.
+    """
     low, x, high = (broadcast(each, dy.shape) for each in tensors(op.operands))
     is_high = compare(x, "GE", high) | compare(low, "GE", high)
     is_low = compare(x, "LE", low) & ~is_high
@@ -32,10 +36,11 @@ def _clamp(op: ir.Operation, dy: Tensor) -> list[Contribution]:
 
 
 def _abs(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """The slope at 0 matters where a smooth function is made of corners that cancel.
+    """Returns the gradient of `abs`, with a slope at 0 that depends on how the result is used.
 
-    It is 1, to suit formulas that choose a side by `x >= 0`. A maximum has the mean of its two
-    slopes at a tie, so where one is added, as in softplus, `abs` has the mean too.
+    That slope matters where a smooth function is made of corners that cancel. It is normally 1, to
+    suit formulas that choose a side by `x >= 0`. A maximum has the mean of its two slopes at a tie,
+    so where one is added, as in softplus, `abs` takes its own mean slope, which is 0.
     """
     [x] = tensors(op.operands)
     if x.is_complex or _is_added_to_extreme(op.result):
@@ -61,14 +66,17 @@ def _has_extreme_term(value: ir.Value, known: ir.Value, depth: int = 4) -> bool:
 
 
 def _complex_sign(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """The result is x / |x|, which only the part of `dy` along the unit circle can move."""
+    """Returns the gradient of `x / |x|`. Only the part of `dy` along the unit circle counts."""
     x, y = tensors([*op.operands, op.result])
     along = dy - y * convert(real(conj(y) * dy), y.dtype)
     return [where(compare(x, "NE", 0), along / (x * conj(y)))]
 
 
 def _sqrt(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """The slope at zero is infinite, but a norm has a corner there, with the subgradient zero."""
+    """Returns the gradient of `sqrt`, which is infinite at zero except in a norm.
+
+    A norm, the root of a sum of squares, has a corner at zero and gets the subgradient zero.
+    """
     y = Tensor(op.result)
     gradient = dy / conj(y * 2)
     return [
@@ -109,6 +117,7 @@ def _terms(op: ir.Operation) -> list[ir.Value] | None:
 
 
 def _same_operation(op: ir.Operation, dy: Tensor) -> list[Contribution]:
+    """Returns the gradient of an operation that is simply applied to `dy` as well."""
     return [Tensor(clone(op, {op.operands[0]: dy}).result)]
 
 

@@ -1,4 +1,4 @@
-"""Operations that read or write at computed indices, which may repeat or be out of range."""
+"""Gradients of reads and writes at computed indices, which may repeat or be out of range."""
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo as hlo
@@ -44,7 +44,10 @@ def _gather(op: ir.Operation, dy: Tensor) -> list[Contribution]:
 
 
 def _scatter(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """Handles the scatters that the rewrites leave, where a replacement has unique indices."""
+    """Returns the gradients of a scatter that the rewrites have left.
+
+    Such a scatter adds, subtracts, takes a maximum or minimum, or replaces at unique indices.
+    """
     at, how = Indexing.of_scatter(op), combiner(op)
     operand, _, updates = tensors(op.operands)
     if how in ("maximum", "minimum"):

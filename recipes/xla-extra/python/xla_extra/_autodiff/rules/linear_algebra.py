@@ -1,4 +1,4 @@
-"""Products, triangular solves, Cholesky factors and Fourier transforms."""
+"""Gradients of products, triangular solves, Cholesky factors and Fourier transforms."""
 
 import math
 
@@ -25,7 +25,7 @@ from .model import Contribution, Rule
 
 
 def _dot_general(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """With mixed precision, the gradients are computed in the result's type and then rounded."""
+    """Returns a mixed-precision product's gradients, computed in the result's type and rounded."""
     operands, axes = tensors(op.operands), hlo.DotDimensionNumbers(op.opview.dot_dimension_numbers)
     batch = axes.lhs_batching_dimensions, axes.rhs_batching_dimensions
     summed = axes.lhs_contracting_dimensions, axes.rhs_contracting_dimensions
@@ -56,7 +56,7 @@ def _adjoint(a: Tensor) -> Tensor:
 
 
 def _triangle(a: Tensor, direction: str) -> Tensor:
-    """Keeps the elements whose row compares so with their column."""
+    """Keeps the elements where `row DIRECTION column` holds, and zeroes the others."""
     return where(compare(iota(a.shape, a.rank - 2), direction, iota(a.shape, a.rank - 1)), a)
 
 
@@ -77,7 +77,7 @@ def _triangular_solve(op: ir.Operation, dy: Tensor) -> list[Contribution]:
 
 
 def _cholesky(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """The operation reads one triangle, so the other triangle's gradient is zero."""
+    """Returns the gradient of a Cholesky factor, which is zero in the triangle that is not read."""
 
     def as_lower(a: Tensor) -> Tensor:
         return a if attribute(op, "lower", False) else _adjoint(a)

@@ -1,10 +1,11 @@
-"""What a rule is."""
+"""The type of a rule, which builds the gradient of one kind of operation."""
 
 from collections.abc import Callable, Sequence
 
 from ..tensors import Tensor
 
-# A function adds to the gradient so far in place, which is cheaper where it touches only a part.
+# A contribution is a tensor to add to a gradient, or None for nothing. It may also be a function
+# that takes the gradient so far and returns it updated, which is cheaper if only a part changes.
 Contribution = Tensor | Callable[[Tensor], Tensor] | None
 
 # A rule takes an operation and the gradient of each result, and returns the contribution to each

@@ -1,4 +1,7 @@
-"""Maxima over axes, and pooling. The rewrites take apart every other kind of reduction."""
+"""Gradients of maxima and minima over axes, and of pooling.
+
+Plain sums go to Enzyme, and the rewrites take apart every other kind of reduction.
+"""
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo as hlo
@@ -22,7 +25,7 @@ from .model import Contribution, Rule
 
 
 def _extreme(op: ir.Operation, dy: Tensor) -> list[Contribution]:
-    """Equal maxima, or minima, share the gradient evenly."""
+    """Gives the gradient to the maximum, or minimum. Equal ones share it evenly."""
     x, axes, wide = Tensor(op.operands[0]), attribute(op, "dimensions"), widen(dy)
     kept = other_axes(x.rank, axes)
     wins = compare(x, "EQ", broadcast(Tensor(op.result), x.shape, kept))
@@ -51,7 +54,7 @@ def _sum_pool(op: ir.Operation, dy: Tensor) -> Tensor:
 
 
 def _extreme_pool(op: ir.Operation, dy: Tensor) -> Tensor:
-    """The first maximum, or minimum, of each window gets its gradient."""
+    """Gives each window's gradient to its first maximum, or minimum."""
     (x, start), windows, zero = tensors(op.operands), windows_of(op), full([], dy.dtype, 0)
     x = padded(x, windows, start)
     spread = hlo.SelectAndScatterOp(

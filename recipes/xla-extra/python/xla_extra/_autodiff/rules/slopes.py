@@ -26,17 +26,18 @@ _ERF_AT_ZERO = 2 / math.sqrt(math.pi)
 
 
 def _power(x: Tensor, exponent: Tensor, y: Tensor) -> list[Tensor | None]:
-    """The two selections avoid zero times infinity where the base is zero."""
+    """Returns the slopes of `x ** exponent`, avoiding zero times infinity where `x` is zero."""
     by_base = exponent * apply("stablehlo.power", x, exponent - 1)
     logarithm = apply("stablehlo.log", where(compare(x, "NE", 0), x, 1))
     return [where(compare(exponent, "NE", 0), by_base), y * logarithm]
 
 
 def _bessel_i1e(x: Tensor, y: Tensor) -> list[Tensor | None]:
-    """The slope is the mean of exp(|x| u) u (u + 1) for t from 0 to pi, where u = cos t - 1.
+    """Returns the slope of `i1e` by numerical integration.
 
-    The closed form needs i0e, which is no operation. The midpoint rule is exact to rounding here,
-    once the range is cut to where the exponential is above exp(-44).
+    The slope is the mean of exp(|x| u) u (u + 1) for t from 0 to pi, where u = cos t - 1. The
+    closed form needs i0e, for which there is no operation. The midpoint rule is exact to rounding
+    here, once the range is cut to where the exponential is above exp(-44).
     """
     points, magnitude = 32, apply("stablehlo.abs", x)
     shape, axes = [*x.shape, points], range(x.rank)
