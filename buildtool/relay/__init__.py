@@ -1,4 +1,8 @@
-"""DLLs through which a Windows program, under Wine, reaches this machine's CUDA libraries."""
+"""Builds relays, the DLLs that let a Windows program under Wine use this machine's CUDA.
+
+A relay has the name and the exported functions of one of NVIDIA's DLLs, and forwards calls to the
+matching Linux library. See docs/relay.md.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,9 +16,10 @@ from stubgen import catalogue, tools
 from stubgen.catalogue import calls
 
 MARK = "buildtool_relay_v1"
-"""Every relay exports this."""
+"""The name of a function that every relay exports, by which a relay can be recognized."""
 NOT_FOR_WHEELS = "is a relay, which works only under Wine and would hide NVIDIA's own DLL"
 LOG_VARIABLE = "BUILDTOOL_RELAY_LOG"
+"""The environment variable that names a file in which relays log each function's first call."""
 DRIVER = "cuda"
 WINDOWS, LINUX = platforms.get("win-x64"), platforms.get("linux-x64")
 
@@ -29,14 +34,20 @@ _IMPORTS = """
 
 @dataclass(frozen=True)
 class Relay:
+    """A built relay DLL, with the catalogue's description of the library that it stands for."""
+
     entry: catalogue.Entry
     interface: calls.Interface
     dll: Path
-    """In the cache."""
+    """The path of the DLL, which is in the cache."""
 
 
 def select(names: Iterable[str]) -> list[catalogue.Entry]:
-    """Returns the entries for names such as `cublas@13`, with those that they need."""
+    """Returns the catalogue entries that need relays, given names such as `cublas@13`.
+
+    The result also includes the driver, and the dependencies of the named libraries for which a
+    relay can be built.
+    """
     chosen = [catalogue.entry(DRIVER)]
     for text in names:
         parsed = catalogue.parse(text)
@@ -63,10 +74,12 @@ def select(names: Iterable[str]) -> list[catalogue.Entry]:
 
 
 def is_relay(file: Path) -> bool:
+    """Returns whether a file is a relay DLL."""
     return file.suffix.lower() == ".dll" and MARK.encode() in file.read_bytes()
 
 
 def make_all(entries: Iterable[catalogue.Entry]) -> list[Relay]:
+    """Builds a relay for each entry, in parallel."""
     return parallel.map_parallel(_make, list(entries))
 
 
@@ -77,7 +90,10 @@ def _make(entry: catalogue.Entry) -> Relay:
 
 
 def build_dll(interface: calls.Interface, windows_file: str, linux_file: str) -> Path:
-    """Returns a DLL in the cache. It is linked with no C runtime, so none has to be built."""
+    """Builds the DLL `windows_file`, which forwards to `linux_file`, and returns its cached path.
+
+    The DLL is linked without a C runtime, so that none has to be built for it.
+    """
     generated = {
         "library.inc": source.library(interface, windows_file, linux_file),
         "functions.inc": source.functions(interface),

@@ -1,4 +1,8 @@
-"""Writes the C functions of a relay. The compiler does the work of both calling conventions."""
+"""Generates the C source of a relay's exported functions.
+
+Each function is an ordinary Windows function that calls through a `sysv_abi` pointer, so the C
+compiler does the conversion between the two calling conventions.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,16 +13,24 @@ from stubgen.catalogue.calls import REASONS, Call, Interface, Passing, Shape
 
 @dataclass(frozen=True)
 class _Rule:
-    """How one kind of argument crosses. In the C text, `@` is the argument's name."""
+    """The C fragments that pass one kind of argument from Windows to Linux.
+
+    In a fragment, `@` stands for the argument's name. `_fill` expands the placeholders.
+    """
 
     windows: str = "void *"
+    """The argument's type on Windows."""
     linux: str = ""
     """Its type on Linux, if that differs."""
     before: str = ""
+    """A statement to run before the call."""
     value: str = "@"
+    """The expression that the Linux function receives."""
     after: str = ""
+    """A statement to run after the call."""
 
 
+# The keys are the type codes that stubgen/catalogue/calls.py explains.
 _RULES: Mapping[str, _Rule] = {
     "v": _Rule("void"),
     "b": _Rule("int8_t"),
@@ -48,7 +60,7 @@ _RULES: Mapping[str, _Rule] = {
 
 
 def library(interface: Interface, windows_file: str, linux_file: str) -> str:
-    """Returns the text of `library.inc`."""
+    """Returns the text of `library.inc`, the macros that describe the library to `relay.c`."""
     return (
         f'#define WINDOWS_FILE "{windows_file}"\n#define LINUX_FILE "{linux_file}"\n'
         f"#define NOT_SUPPORTED {interface.error}\n"
@@ -57,7 +69,11 @@ def library(interface: Interface, windows_file: str, linux_file: str) -> str:
 
 
 def functions(interface: Interface) -> str:
-    """Returns the text of `functions.inc`."""
+    """Returns the text of `functions.inc`, which defines every export and a table of them all.
+
+    A function that cannot be forwarded is still exported. It reports why, and returns the library's
+    code for "not supported".
+    """
     calls = interface.calls.values()
     passed = [each for call in calls for each in (Passing(call.result), *call.parameters)]
     lines = list(map(_structure, dict.fromkeys(p.code for p in passed if p.code not in _RULES)))
@@ -75,6 +91,7 @@ def functions(interface: Interface) -> str:
 
 
 def _forwarder(name: str, index: int, call: Call) -> Iterator[str]:
+    """Yields the C lines of an export that forwards its call. `index` is its row in the table."""
     result, rules = _rule(call.result).windows, [_rule(each.code) for each in call.parameters]
 
     def filled(part: str) -> list[str]:
@@ -94,6 +111,11 @@ def _forwarder(name: str, index: int, call: Call) -> Iterator[str]:
 
 
 def _fill(text: str, index: int, passing: Passing) -> str:
+    """Expands the placeholders in a rule's fragment, for the argument at position `index`.
+
+    `COPIED` is the shape of the structure to copy, and `BYTES` is that structure's size on Linux.
+    `GIVEN` is the shape of the structures that a callback receives.
+    """
     for word, shape in (("COPIED", passing.copied), ("GIVEN", passing.given)):
         text = text.replace(word, f"&{_name(shape)}" if shape else "NULL")
     size = passing.copied.linux if passing.copied else 0
@@ -101,17 +123,23 @@ def _fill(text: str, index: int, passing: Passing) -> str:
 
 
 def _rule(code: str) -> _Rule:
+    """Returns the rule for a type code. A code outside `_RULES` is a structure passed by value."""
     return _RULES.get(code) or _Rule(f"struct {code.strip('{}').replace('/', '_')}")
 
 
 def _structure(code: str) -> str:
-    """Both conventions pass a structure by its size, its alignment and whether it holds floats."""
+    """Returns the C definition of a stand-in for a structure that is passed by value.
+
+    The real fields are not needed. Both calling conventions decide how to pass a structure from its
+    size, its alignment and whether it holds floats.
+    """
     size, *alignment = map(int, re.findall(r"\d+", code))
     members = f"float members[{size // 4}]" if code[1] == "f" else f"char members[{size}]"
     return f"{_rule(code).windows} {{ _Alignas({max([0, *alignment])}) {members}; }};"
 
 
 def _facts(shape: Shape) -> list[str]:
+    """Returns the values that initialize the C `struct shape`, in the order of its fields."""
     facts = (shape.size, shape.linux, int(shape.const), shape.callback, shape.tag, shape.arguments)
     return list(map(str, facts))
 
