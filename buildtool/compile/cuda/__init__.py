@@ -1,1 +1,5 @@
-"""CUDA projects with no toolkit installed: pinned headers, stubs as libraries, nvcc or clang."""
+"""Builds CUDA projects on a machine that has no CUDA toolkit installed.
+
+It assembles a toolkit from pinned headers, with stubs in place of the libraries, and compiles
+device code with nvcc or clang.
+"""

@@ -1,19 +1,20 @@
-"""`cuda-architectures`, which is written as for CMake."""
+"""Reads the recipe's `cuda-architectures`, which is written like CMake's `CUDA_ARCHITECTURES`."""
 
 import re
 
 from buildtool.base.errors import UsageError
 from buildtool.plan import Plan
 
-# A driver runs the machine code of any toolkit of its major, but no PTX that is newer than itself.
-# So each generation of GPUs since Turing gets machine code, and the PTX is left for later ones.
+# A driver runs machine code from any toolkit of its own major version, but rejects PTX that is
+# newer than itself. So the default has machine code for each GPU generation since Turing, and
+# relies on PTX only for later GPUs.
 _DEFAULT = ("75", "80-real", "90-real", "100-real", "120-real")
 _EVERY = ("all", "all-major")
 _ONE = re.compile(r"(?:sm_?)?([1-9]\d{1,2}[af]?)(-real|-virtual)?", re.ASCII)
 
 
 def architectures(plan: Plan) -> list[str]:
-    """Checked, and in CMake's own spelling."""
+    """Returns the recipe's GPU architectures or the default ones, checked and spelt as in CMake."""
     listed = [text.strip().lower() for text in plan.settings.build.cuda_architectures or _DEFAULT]
     if len(listed) == 1 and listed[0] in _EVERY:
         return listed
@@ -31,6 +32,7 @@ def architectures(plan: Plan) -> list[str]:
 
 
 def nvcc_flags(plan: Plan) -> list[str]:
+    """Returns the nvcc flags that select the plan's GPU architectures."""
     flags: list[str] = []
     for text in architectures(plan):
         if text in _EVERY:

@@ -1,8 +1,11 @@
-"""The commands with which zig's clang compiles CUDA C++.
+"""Builds the commands with which zig's clang compiles CUDA C++.
 
-A source is compiled once for each GPU architecture, to PTX, and once for the host. NVIDIA's `ptxas`
-and `fatbinary` turn the PTX into the fat binary that the host's object embeds. The shims import
-this module, so it must be quick to load. `support.clang_cuda` makes the compiler of a job.
+A source is compiled once for each GPU architecture, to PTX, and once for the host. These are its
+device half and its host half. NVIDIA's `ptxas` and `fatbinary` turn the PTX into the fat binary
+that the host's object embeds.
+
+The shims import this module, so it must be quick to load. `support.clang_cuda` creates the
+`ClangCuda` for a job.
 """
 
 import os
@@ -25,7 +28,7 @@ _ONLY_FOR_HOST = (
 )
 _FOR_DEVICE = (
     "-O3",
-    # nvcc draws no conclusions from a pointer's type, and kernels cast pointers freely.
+    # nvcc does no type-based alias analysis, and kernels cast pointers freely.
     "-fno-strict-aliasing",
     # The host half reports the same warnings.
     "-Wno-everything",
@@ -34,24 +37,27 @@ _FOR_DEVICE = (
 
 
 class ClangCuda(NamedTuple):
+    """A clang that is set up for CUDA, with the toolkit whose headers and programs it uses."""
+
     cxx: Compiler
     """The toolchain's C++ compiler."""
     root: str
-    """The toolkit, whose `bin` has NVIDIA's programs."""
+    """The toolkit's folder, whose `bin` has NVIDIA's programs."""
     common: Words
-    """The headers and macros of both halves."""
+    """The flags for headers and macros that both halves get."""
     layout: Words
-    """What makes the device half lay types out as the host does, and its version of PTX."""
+    """The flags that give the device half the host's type layout. The last sets the PTX version."""
     architectures: Words = ()
-    """All that a source is compiled for, which both halves see as `__CUDA_ARCH_LIST__`."""
+    """Every architecture that a source is compiled for, which becomes `__CUDA_ARCH_LIST__`."""
 
     def device_command(
         self, architecture: str, given: Iterable[Argument], last: Sequence[str]
     ) -> tuple[Words, list[str]]:
-        """Compiles the device half, with those of the `given` flags that concern it.
+        """Returns the program and arguments that compile the device half for one architecture.
 
-        `last` names the source and the output, as in `-S a.cu -o a.ptx`. It is taken as it is, so
-        `-emit-llvm` there gives IR. `translation.translate([]).device` has nvcc's arithmetic.
+        Flags in `given` that are only for the host are dropped. `last` names the source and the
+        output, as in `-S a.cu -o a.ptx`. It is appended unchanged, so adding `-emit-llvm` gives IR.
+        To get nvcc's floating-point defaults, add `translation.translate([]).device` to it.
         """
         kept = [each for each in given if not each.words[0].startswith(_ONLY_FOR_HOST)]
         own = ("--cuda-device-only", f"--cuda-gpu-arch=sm_{architecture}", *self.layout)
@@ -60,17 +66,25 @@ class ClangCuda(NamedTuple):
     def host_command(
         self, fat_binary: str | None, given: Iterable[Argument], last: Sequence[str]
     ) -> tuple[Words, list[str]]:
-        """Compiles the host half, which registers `fat_binary` with CUDA's runtime on loading."""
+        """Returns the program and arguments that compile the host half.
+
+        If `fat_binary` is given, the object embeds it and registers it with CUDA's runtime when it
+        is loaded.
+        """
         embed = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", fat_binary or "")
         targets = (f"--cuda-gpu-arch=sm_{each}" for each in self.architectures[:1])
         own = ("--cuda-host-only", *targets, *(embed if fat_binary else ()))
         return self._command(list(given), own, last)
 
     def ptxas_command(self, ptx: str, architecture: str, output: str) -> list[str]:
+        """Returns the command that assembles PTX into machine code for one architecture."""
         return [self.tool("ptxas"), f"-arch=sm_{architecture}", "-m64", ptx, "-o", output]
 
     def fatbinary_command(self, images: Mapping[GpuCode, str], output: str) -> list[str]:
-        """`images` has the file of each piece of code. No name may hold a comma."""
+        """Returns the command that packs PTX and machine code into a fat binary.
+
+        `images` maps each piece of code to its file. No file's name may contain a comma.
+        """
         return [
             *(self.tool("fatbinary"), "-64", f"--create={output}"),
             *(
@@ -81,10 +95,12 @@ class ClangCuda(NamedTuple):
         ]
 
     def supported_architectures(self) -> list[int]:
+        """Returns the numbers of the GPU architectures that the toolkit's nvcc supports."""
         listed = subprocess.check_output([self.tool("nvcc-real"), "--list-gpu-code"], text=True)
         return [int(name.removeprefix("sm_")) for name in listed.split()]
 
     def tool(self, name: str) -> str:
+        """Returns the path of one of the toolkit's programs."""
         return os.path.join(self.root, "bin", name)
 
     def _command(
@@ -92,7 +108,8 @@ class ClangCuda(NamedTuple):
     ) -> tuple[Words, list[str]]:
         listed = ",".join(map(str, sorted(set(map(cuda_arch, self.architectures)))))
         first = [*self.common, *([f"-D__CUDA_ARCH_LIST__={listed}"] if listed else [])]
-        # With the macro alone, nvcc's launches go to the thread's own stream, and clang's do not.
+        # For nvcc this macro is enough to launch kernels on the per-thread stream. clang needs a
+        # flag as well.
         if any(each.words[0].startswith("-DCUDA_API_PER_THREAD_DEFAULT_STREAM") for each in given):
             first.append("-fgpu-default-stream=per-thread")
         program, words = self.cxx.command([*flags.parse(first), *given])

@@ -1,4 +1,4 @@
-"""Fits NVIDIA's headers to clang, to libc++ and to MinGW, and gives the flags that find them."""
+"""Adapts NVIDIA's headers to clang, libc++ and MinGW, and provides the flags for using them."""
 
 import re
 from collections.abc import Mapping
@@ -13,24 +13,26 @@ from buildtool.toolchain.compiler import Words
 _OWN = Path(__file__).with_name("clang_include")
 _FOLDER = "clang-include"
 
-# Each has the files that it applies to, a pattern, and the pattern's replacement.
+# An edit is a glob of the headers to change, a regular expression, and its replacement.
 _Edit = tuple[str, bytes, bytes]
 _EVERYWHERE: tuple[_Edit, ...] = (
-    # Projects are told that nvcc compiles them, but NVIDIA's headers have to know better.
+    # `__NVCC__` is defined so that projects see nvcc, but NVIDIA's own headers must not mistake
+    # clang for it.
     ("**/*", rb"\b__NVCC__\b", b"__NVCC_ITSELF__"),
-    # clang has this as a keyword, and CUDA 12's macro breaks libc++'s attribute of that name.
+    # `__noinline__` is a keyword in clang, and CUDA 12's macro of that name breaks libc++'s uses of
+    # the attribute.
     ("crt/host_defines.h", rb"#define __noinline__\b", b"#define __unused_noinline__"),
 )
 _EDITS: Mapping[System, tuple[_Edit, ...]] = {
     "win": (
-        # Without this, a pointer reaches inline assembly cut to 32 bits.
+        # Without this edit, pointers passed to inline assembly are truncated to 32 bits.
         ("**/*", rb"\(defined\(_MSC_VER\) && defined\(_WIN64\)\)", b"defined(_WIN64)"),
-        # These take Windows to mean Microsoft's compiler and its C library.
+        # These headers assume that Windows means Microsoft's compiler and C library.
         ("crt/math_functions.hpp", rb"defined\(_WIN32\)", b"0"),
         ("crt/host_config.h", rb"(?m)^#if defined\(_WIN32\)", b"#if 0"),
     ),
 }
-# nvcc accepts all of these.
+# These diagnostics of clang's are turned off, because nvcc accepts the code that triggers them.
 _TOLERATED = """
     c++11-narrowing register pass-failed unknown-cuda-version unknown-pragmas cuda-compat
     missing-template-arg-list-after-template-kw
@@ -51,6 +53,7 @@ def add_to(root: Path, platform: Platform) -> None:
 
 
 def common_flags(root: Path, nvcc_version: str) -> Words:
+    """Returns the flags that both halves of a source need: header paths and nvcc's macros."""
     major, minor, build = nvcc_version.split(".")
     macros = {
         "__NVCC__": 1,
@@ -74,7 +77,11 @@ def common_flags(root: Path, nvcc_version: str) -> Words:
 
 
 def layout_flags(platform: Platform, major: int) -> Words:
-    """clang gives the GPU the host's integers, but not its `long double` or its bit-fields."""
+    """Returns the flags that make device code lay out types as the host does.
+
+    clang already gives the GPU the host's integer types, but not its `long double` or its rules for
+    bit-fields. The last flag sets the PTX version for the CUDA major.
+    """
     long_double = {"x86_64": "80", "aarch64": "64" if platform.system == "win" else "128"}
     return (
         *("-Xclang", f"-mlong-double-{long_double[platform.arch]}"),

@@ -1,4 +1,4 @@
-"""Decides whether a job has device code, which compiler builds it, and whether that can."""
+"""Decides whether a job has device code, which compiler builds it, and whether that is possible."""
 
 import dataclasses
 
@@ -14,7 +14,10 @@ _SYSTEMS_THAT_RUN_NVCC = ("cmake", "meson", "script")
 
 
 def prepare_job(job: Job) -> Job:
-    """Refuses device code that can't be built, and gives a job with some the right C++ library."""
+    """Returns the job, switched to libstdc++ if nvcc will compile device code for it.
+
+    Raises the error from `obstacle` if the job has device code that cannot be built.
+    """
     if not has_device_code(job):
         return job
     if error := obstacle(job):
@@ -26,6 +29,12 @@ def prepare_job(job: Job) -> Job:
 
 
 def has_device_code(job: Job) -> bool:
+    """Returns whether the job needs a CUDA compiler.
+
+    It does if a binary lists a CUDA source, directly or through an Enzyme step. With CMake, Meson
+    or a script, it also does if the recipe names architectures, or if the project has a .cu file
+    and nothing prevents compiling it.
+    """
     build = job.plan.settings.build
     if _binaries_with_kernels(job):
         return True
@@ -33,14 +42,14 @@ def has_device_code(job: Job) -> bool:
         return False
     if build.cuda_architectures:
         return True
-    # A project may well leave its .cu files out of a build, so they alone refuse nothing.
+    # A project may leave its .cu files out of the build, so their mere presence is never an error.
     return obstacle(job) is None and states.has_suffix(
         job.inputs.path(build.source), CUDA.suffixes[0]
     )
 
 
 def uses_clang(job: Job) -> bool:
-    """Whether clang compiles the job's device code, and not nvcc."""
+    """Returns whether clang, rather than nvcc, compiles the job's device code."""
     chosen = job.plan.settings.build.cuda_compiler
     if not chosen and _has_cuda_step(job):
         return True
@@ -48,7 +57,7 @@ def uses_clang(job: Job) -> bool:
 
 
 def obstacle(job: Job) -> BuildtoolError | None:
-    """Why this job cannot compile device code, if it cannot."""
+    """Returns the error that explains why this job cannot compile device code, or `None`."""
     platform, recipe_file = job.plan.platform, job.plan.recipe.file
     binaries = job.plan.settings.binaries
     lacking = [binary.name for binary in _binaries_with_kernels(job) if not _has_runtime(binary)]
@@ -82,11 +91,15 @@ def obstacle(job: Job) -> BuildtoolError | None:
 
 
 def _suits_nvcc(job: Job) -> bool:
+    """Returns whether nvcc works with this toolchain, and the target has this machine's system."""
     return job.toolchain.hosts_nvcc and platforms.host().system == job.plan.platform.system
 
 
 def _has_cuda_step(job: Job, binary: Binary | None = None) -> bool:
-    """Whether the binary, or else any of the job's, links an Enzyme step with a CUDA source."""
+    """Returns whether `binary` links an Enzyme step with a CUDA source.
+
+    Without `binary`, it returns whether any of the job's binaries does.
+    """
     settings = job.plan.settings
     binaries = [binary] if binary else settings.binaries
     return any(settings.enzyme[name].is_cuda for each in binaries for name in each.enzyme)
@@ -102,6 +115,7 @@ def _needs_own_clang(job: Job) -> UsageError:
 
 
 def _unsafe_path(job: Job) -> UsageError | None:
+    """Returns an error if a path has a character that the shell behind nvcc would expand."""
     sources = (
         path for each in _binaries_with_kernels(job) for path in job.inputs.paths(each.sources)
     )
@@ -115,6 +129,7 @@ def _unsafe_path(job: Job) -> UsageError | None:
 
 
 def _has_runtime(binary: Binary) -> bool:
+    """Returns whether the binary links the stub of CUDA's runtime."""
     return any(stub.partition("@")[0].lower() == "cudart" for stub in binary.stubs)
 
 

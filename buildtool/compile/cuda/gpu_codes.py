@@ -12,23 +12,33 @@ _GENCODE = re.compile(r"arch=(\w+),code=([\w,]+)|code=([\w,]+),arch=(\w+)", re.A
 
 
 class GpuCode(NamedTuple):
+    """One piece of code in a fat binary: either PTX, or machine code assembled from PTX."""
+
     virtual: str
     """The architecture that the source is compiled for, such as "80" or "90a"."""
     real: str | None
-    """The one that its PTX is assembled for. `None` stands for the PTX itself."""
+    """The architecture that the PTX is assembled for, or `None` for the PTX itself."""
 
 
 def is_chosen(options: Sequence[Option]) -> bool:
-    """Whether the command names architectures. `native` does not: a wheel is for other GPUs."""
+    """Returns whether the command names any GPU architecture.
+
+    `native` does not count, because a wheel has to run on other machines' GPUs.
+    """
     return any(each.name in OPTIONS and each.values != ("native",) for each in options)
 
 
 def without_native(options: Iterable[Option]) -> list[Option]:
+    """Returns the options without those that ask for this machine's GPU, such as `-arch=native`."""
     return [each for each in options if not (each.name in OPTIONS and each.values == ("native",))]
 
 
 def requested(options: Sequence[Option], supported: Callable[[], list[int]]) -> list[GpuCode]:
-    """`supported` returns every architecture of the toolkit."""
+    """Returns each piece of GPU code that the options ask for, without duplicates.
+
+    `supported` lists every architecture of the toolkit. It is called only to expand `-arch=all` and
+    `-arch=all-major`.
+    """
     codes = []
     for text in (value for each in options if each.name == OPTIONS[2] for value in each.values):
         found = _GENCODE.fullmatch(re.sub(r"""[\[\]"'\\ ]""", "", text))
@@ -51,7 +61,7 @@ def requested(options: Sequence[Option], supported: Callable[[], list[int]]) -> 
 
 
 def cuda_arch(virtual: str) -> int:
-    """The value of `__CUDA_ARCH__`."""
+    """Returns the value of `__CUDA_ARCH__` for an architecture, such as 900 for "90a"."""
     return int(virtual.rstrip("af")) * 10
 
 
@@ -61,6 +71,7 @@ def _codes(architecture: str, names: Iterable[str]) -> list[GpuCode]:
 
 
 def _split(name: str) -> tuple[str, str]:
+    """Splits a name such as `sm_80` into its kind and its architecture."""
     if found := _NAME.fullmatch(name):
         return found[1], found[2]
     raise NvccError(f"'{name}' is no GPU architecture. Write a name such as sm_80 or compute_80.")

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 UNKNOWN = "?"
-"""The name of a word that is not nvcc's, and so is the host compiler's."""
+"""The `Option.name` of a flag that nvcc does not know, and that goes to the host compiler."""
 
-# LONG:SHORT, or one name for both. A final `=` stands for one value, and `,` for a list.
+# Each entry is LONG:SHORT, or one name that serves as both. A final `=` means that the option takes
+# one value, and a final `,` that it takes a comma-separated list.
 _TABLE = """
     cuda cubin fatbin ptx optix-ir ltoir preprocess:E generate-dependencies:M
     generate-nonsystem-dependencies:MM generate-dependencies-with-compile:MD
@@ -49,6 +50,7 @@ _TABLE = """
     relocatable-ptx:reloc-ptx device-stack-protector= compress-mode= frandom-seed= sanitize=
     jobserver help:h version:V options-file:optf,
 """
+# The value of these options may follow the name directly, as in `-DNAME`.
 _MAY_BE_JOINED = ("-D", "-U", "-I", "-L", "-l", "-O", "-isystem")
 # A comma ends an item, unless it is escaped or in double quotes.
 _ITEM = re.compile(r'(?:\\.|"(?:\\.|[^"\\])*"|[^,])+', re.DOTALL)
@@ -56,18 +58,21 @@ _MAX_FILE_DEPTH = 15
 
 
 class NvccError(Exception):
-    """A command that cannot be carried out. The text names the cause and a next step."""
+    """An nvcc command cannot be carried out. The message gives the cause and a next step."""
 
 
 class Option(NamedTuple):
+    """One option of an nvcc command with its values, or one input file."""
+
     name: str
     """The long name, without dashes. It is empty for an input file."""
     values: tuple[str, ...]
     words: tuple[str, ...]
-    """As they stood on the command line. An option from an options file has none."""
+    """The words as they were on the command line. An option from an options file has none."""
 
     @property
     def spelling(self) -> str:
+        """The option as an error message should show it."""
         return " ".join(self.words) or f"--{self.name}"
 
 
@@ -80,11 +85,15 @@ def _spellings() -> Iterator[tuple[str, tuple[str, str]]]:
 
 
 SPELLINGS = dict(_spellings())
-"""For each way to write an option, its long name and the mark of what follows it."""
+"""Maps each spelling of an option to its long name and its suffix in `_TABLE`: `=`, `,` or none."""
 
 
 def parse(words: Iterable[str], cwd: str = "", depth: int = 0) -> list[Option]:
-    """An `--options-file` is followed by the options that the file holds."""
+    """Parses the words of an nvcc command into options, in their original order.
+
+    Each `--options-file` stays in the result, followed by the options that its file holds. A
+    relative path to such a file is resolved against `cwd`.
+    """
     options, stream = [], iter(words)
     for word in stream:
         option = _parse_word(word, stream)
@@ -96,12 +105,13 @@ def parse(words: Iterable[str], cwd: str = "", depth: int = 0) -> list[Option]:
 
 
 def last_value(options: Sequence[Option], name: str) -> str | None:
+    """Returns the last value given to the option with this long name, or `None`."""
     values = [value for each in options if each.name == name for value in each.values]
     return values[-1] if values else None
 
 
 def split_words(text: str) -> list[str]:
-    """Splits as the shell does through which nvcc starts its tools."""
+    """Splits text into words as a POSIX shell would, since nvcc starts its tools through one."""
     try:
         return shlex.split(text)
     except ValueError as error:
@@ -109,6 +119,7 @@ def split_words(text: str) -> list[str]:
 
 
 def _parse_word(word: str, stream: Iterator[str]) -> Option:
+    """Parses one word, and takes the option's value from `stream` if it is in the next word."""
     if not word.startswith("-"):
         return Option("", (word,), (word,))
     spelling, equals, value = word.partition("=")

@@ -1,4 +1,4 @@
-"""Runs clang's passes over one CUDA source, with NVIDIA's assembler and packer between them."""
+"""Compiles one CUDA source: clang's device passes, `ptxas`, `fatbinary`, then clang's host pass."""
 
 import hashlib
 import os
@@ -17,9 +17,10 @@ from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
 
 MODULE_ID = re.compile(rb"__cudaRegisterLinkedBinary(__nv_[0-9a-f]+)")
-"""Finds the name under which a relocatable object asks to be registered."""
+"""Matches the module id under which a relocatable object registers its device code."""
 
-# Thrust and CUB would otherwise launch kernels from the device.
+# Without `CUB_DISABLE_CDP`, Thrust and CUB would launch kernels from the device, which clang cannot
+# build.
 _RELOCATABLE = ("-fgpu-rdc", "-D__CUDACC_RDC__", "-DCUB_DISABLE_CDP")
 _EXTERNAL = re.compile(r"^\.extern \.(?:func|global|const)\b[^;]*?([\w$]+)\s*[(\[;]", re.MULTILINE)
 _FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
@@ -33,34 +34,45 @@ _NO_DEVICE_RUNTIME = (
 def call(
     program: Sequence[str], words: Sequence[str], cwd: Path | None = None, text: str | None = None
 ) -> None:
-    """Runs a tool, which reports its own errors. `text` is its standard input."""
+    """Runs a tool, with `text` as its standard input, and raises `CalledProcessError` if it fails.
+
+    The tool's output is not captured, so it reports its own errors.
+    """
     given = None if text is None else os.fsencode(text)
     subprocess.run([*program, *words], check=True, cwd=cwd, input=given)
 
 
 def undefined_names(ptx: str) -> list[str]:
-    """What PTX uses that neither it nor the driver defines."""
+    """Returns the symbols that the PTX uses, and that neither it nor the driver defines."""
     return [name for name in _EXTERNAL.findall(ptx) if name not in _FROM_DRIVER]
 
 
 @dataclass(frozen=True)
 class Passes:
+    """Runs the tools that turn CUDA sources into objects or GPU code, for one nvcc command."""
+
     clang: ClangCuda
     words: Translation
     codes: Sequence[GpuCode]
     is_relocatable: bool
     work: Path
-    """NVIDIA's tools run here and are given bare names, because they record what they are given."""
+    """The folder for intermediate files.
+
+    NVIDIA's tools run in it and get bare file names, because they record the paths that they are
+    given in their output.
+    """
 
     def object_file(self, source: str, given: Sequence[Argument], output: str) -> None:
+        """Compiles a source to a host object that embeds its GPU code."""
         if not self.is_relocatable:
             embedded = str(self._fat_binary(source, given))
             call(*self.clang.host_command(embedded, given, ["-c", source, "-o", output]))
             return
         given = [*given, *flags.parse([f"-cuid={self._unit_id(source, given)}"])]
         fat_binary = self._fat_binary(source, given)
-        # clang derives the module's id from the source's path. Standard input has the same one
-        # everywhere, so the id can be replaced with one of the same length.
+        # clang derives the module id from the source's path, which differs between machines.
+        # Compiling from standard input gives the same id everywhere. That id is then replaced with
+        # a hash of the GPU code and the file's name, cut to the same length.
         last = [*_RELOCATABLE, "-fno-lto", "-c", "-", "-o", output]
         line = f'#include "{Path(source).absolute().as_posix()}"\n'
         call(*self.clang.host_command(str(fat_binary), given, last), text=line)
@@ -71,7 +83,7 @@ class Passes:
             Path(output).write_bytes(content.replace(found[1], own))
 
     def gpu_file(self, kind: str, source: str, given: Sequence[Argument], output: str) -> None:
-        """Writes the "ptx", the "cubin" or the "fatbin" alone."""
+        """Writes only a source's GPU code. `kind` is "ptx", "cubin" or "fatbin"."""
         if kind == "fatbin":
             made = self._fat_binary(source, given)
         else:
@@ -86,13 +98,16 @@ class Passes:
             call(*self.clang.host_command(None, given, ["-fsyntax-only", source]))
 
     def pack(self, images: Mapping[GpuCode, str], *words: str) -> Path:
-        """Returns a fat binary that holds these files of the work folder."""
+        """Packs files of the work folder into a fat binary, and returns its path."""
         command = self.clang.fatbinary_command(images, "code.fatbin")
         call(command, [*self.words.fatbinary, *words], self.work)
         return self.work / "code.fatbin"
 
     def _unit_id(self, source: str, given: Sequence[Argument]) -> str:
-        """Tells the static kernels of sources apart. By itself, clang would use the inode."""
+        """Returns a hash for `-cuid`, which keeps the static kernels of different sources apart.
+
+        By default clang would use the file's inode, which is not reproducible.
+        """
         text = self.work / "unit.ii"
         call(*self.clang.host_command(None, given, ["-w", "-E", "-P", source, "-o", str(text)]))
         return hashlib.sha256(text.read_bytes() + os.fsencode(Path(source).name)).hexdigest()
@@ -104,6 +119,7 @@ class Passes:
     def _images(
         self, source: str, given: Sequence[Argument], codes: Sequence[GpuCode]
     ) -> dict[GpuCode, str]:
+        """Compiles and assembles each piece of code, and returns its file's name in `work`."""
         own = [*self.words.device, *(_RELOCATABLE if self.is_relocatable else ())]
         for virtual in dict.fromkeys(code.virtual for code in codes):
             ptx = self.work / f"{virtual}.ptx"
@@ -120,7 +136,11 @@ class Passes:
         return images
 
     def _check_calls(self, ptx: str, source: str) -> None:
-        """Without machine code in the build, only a user's driver would notice these."""
+        """Raises `NvccError` if the PTX uses CUDA's device runtime, or a symbol it cannot get.
+
+        Relocatable code may get other symbols from the device link. In a build that makes no
+        machine code, nothing else would notice these faults before a user's driver loads the PTX.
+        """
         for name in undefined_names(ptx):
             if _OF_DEVICE_RUNTIME.fullmatch(name):
                 raise NvccError(_NO_DEVICE_RUNTIME.format(source=source, name=name))

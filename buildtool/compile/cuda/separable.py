@@ -1,6 +1,6 @@
-"""The device link of objects that clang compiled with `-rdc=true`.
+"""Performs the device link for objects that clang compiled with `-rdc=true`.
 
-nvlink cannot read a Windows object, so it is handed the fat binaries that the objects embed.
+nvlink cannot read a Windows object, so it is given the fat binaries that the objects embed.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,17 @@ _REGISTRATION = Path(__file__).with_name("templates") / "registration.cc"
 
 
 class DeviceModule(NamedTuple):
+    """The relocatable device code of one object, and the module id under which it registers."""
+
     name: str
     fat_binary: bytes
 
 
 def find_modules(arguments: Sequence[Argument]) -> list[DeviceModule]:
-    """Returns the relocatable device code in a link's objects and archives."""
+    """Returns the relocatable device code in a link's objects and archives.
+
+    Modules are left out if one of the inputs is the result of a device link that covers them.
+    """
     static = [*flags.parse(["-Wl,-Bstatic"]), *arguments]
     paths = (Path(a.value) for a in with_libraries_found(static, Path(), "elf") if not a.option)
     modules, linked = {}, set()
@@ -38,7 +43,10 @@ def find_modules(arguments: Sequence[Argument]) -> list[DeviceModule]:
 
 
 def link(passes: Passes, modules: Sequence[DeviceModule], output: str) -> None:
-    """Writes the object that holds the linked code, and that registers it with CUDA's runtime."""
+    """Links the modules' device code, and writes an object that registers it with CUDA's runtime.
+
+    The object embeds the linked code. If there are no modules, an empty object is written.
+    """
     work, clang, images = passes.work, passes.clang, {}
     for module in modules:
         (work / f"{module.name}.fatbin").write_bytes(module.fat_binary)
@@ -58,6 +66,7 @@ def link(passes: Passes, modules: Sequence[DeviceModule], output: str) -> None:
 
 
 def _objects(path: Path) -> Iterator[bytes]:
+    """Yields the content of an object file, or of each member of an archive."""
     if archive.is_archive(path):
         yield from (content for _, content in archive.members(path.read_bytes()))
     elif path.suffix in (".o", ".obj"):

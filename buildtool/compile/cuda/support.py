@@ -1,4 +1,4 @@
-"""What `sources`, CMake, Meson, Bazel and scripts are told about CUDA."""
+"""Provides the CUDA paths and settings for `sources` builds, CMake, Meson, Bazel and scripts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,20 +24,22 @@ _NOT_DETECTED = "The project has no .cu file. Set build.cuda-architectures to be
 
 @dataclass(frozen=True)
 class CudaToolkit:
+    """A job's CUDA toolkit, with the settings that let a build system find and use it."""
+
     root: Path
-    """Looks like an installed toolkit, with stubs for libraries."""
+    """A folder that looks like an installed toolkit, with stubs in place of the libraries."""
     dependency: Dependency
     cmake_toolchain: str
-    """For the end of a toolchain file."""
+    """CMake code to append to a toolchain file."""
     environment: Mapping[str, str | None]
     nvcc: Path | None
-    """What a project calls to compile device code, if the job has any."""
+    """The program that a project calls to compile device code, or `None` if the job has none."""
     setup: NvccSetup | None = None
-    """What the shim behind that program is told. With MSVC there is no shim."""
+    """The settings of the shim behind `nvcc`. It is `None` with MSVC, where there is no shim."""
 
 
 def cuda_toolkit(job: Job) -> CudaToolkit | None:
-    """`None` for a job that has no stub from the catalogue."""
+    """Assembles the job's toolkit. Returns `None` if the job uses no stub from the catalogue."""
     if not catalogue_entries(job.plan, job.generated.cuda):
         return None
     with_nvcc = has_device_code(job)
@@ -47,7 +49,7 @@ def cuda_toolkit(job: Job) -> CudaToolkit | None:
         **dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT"), str(root)),
         **dict.fromkeys(("CUDACXX", "NVCC"), str(compiler) if compiler else None),
         **nvcc.ENVIRONMENT,
-        # Build systems ask for this machine's GPU, which says nothing about a user's.
+        # Hide this machine's GPUs. Build systems would detect them, but a user's GPU may differ.
         "CUDA_VISIBLE_DEVICES": "",
     }
     cmake_toolchain = _cmake_toolchain(job, root, compiler)
@@ -67,9 +69,13 @@ def cuda_toolkit(job: Job) -> CudaToolkit | None:
 
 
 def clang_cuda(job: Job, root: Path) -> ClangCuda:
-    """The job's C++ compiler, set up for CUDA. `root` is a toolkit that was assembled for clang."""
+    """Returns the job's C++ compiler, set up to compile CUDA.
+
+    `root` must be a toolkit that was assembled for clang.
+    """
     compiler = job.toolchain.compiler(is_cxx=True)
-    # ccache does not see the fat binary that a host half embeds.
+    # Drop the launcher, because ccache would miss a change in the fat binary that a host half
+    # embeds.
     compiler = compiler._replace(program=compiler.program[bool(job.plan.launcher) :])
     version = catalogue.toolkit(job.generated.cuda).nvcc_version
     return ClangCuda(
@@ -81,7 +87,7 @@ def clang_cuda(job: Job, root: Path) -> ClangCuda:
 
 
 def components(job: Job) -> tuple[Component, ...]:
-    """The third-party code and tools behind the job's device code."""
+    """Returns the third-party code and tools that go into building the job's device code."""
     return (*nvcc.components(job.generated.cuda), *[clang_wrappers.COMPONENT] * uses_clang(job))
 
 
@@ -116,4 +122,5 @@ def _cmake_toolchain(job: Job, root: Path, compiler: Path | None) -> str:
 
 
 def _quoted(text: str) -> str:
+    """Returns text as a quoted CMake argument."""
     return '"' + text.translate({ord(special): f"\\{special}" for special in '\\"$'}) + '"'

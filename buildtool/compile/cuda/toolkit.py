@@ -1,4 +1,4 @@
-"""Lays a job's headers, stubs and nvcc out as an installed CUDA toolkit would have them."""
+"""Arranges a job's headers, stubs and nvcc in a folder that looks like an installed toolkit."""
 
 import json
 from collections.abc import Sequence
@@ -19,18 +19,25 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 _LIBRARY_DIRS = {"linux": "lib64", "win": "lib/x64"}
 _EMPTY_ARCHIVE = b"!<arch>\n"
-# CMake insists on the first, and nvcc links the others, whether or not they are called.
+# These libraries must exist even if nothing calls them, because CMake requires `cudart` and nvcc
+# links the other two. An empty archive stands in for any that the job lacks.
 _ALWAYS_PRESENT = ("cudart", "cudart_static", "cudadevrt")
-# NVIDIA's programs that a shim stands before, to make their output the same in every folder.
+# These programs of NVIDIA's are wrapped in shims, so that their output does not depend on the
+# folder in which the build runs.
 _WITH_STAND_INS = ("bin/cudafe++", "nvvm/bin/cicc", "bin/nvlink", "bin/fatbinary")
 
 
 def library_dir(job: Job, root: Path) -> Path:
+    """Returns the folder that holds the libraries of the toolkit at `root`."""
     return root / _LIBRARY_DIRS[job.plan.platform.system]
 
 
 def assemble(job: Job, *, with_compiler: bool) -> Path:
-    """Returns the toolkit's folder."""
+    """Builds the job's toolkit in the cache, and returns its folder.
+
+    `with_compiler` adds NVIDIA's compiler tools, and adapts the headers if clang will compile the
+    device code.
+    """
     major, platform = job.generated.cuda, job.plan.platform
     entries = catalogue_entries(job.plan, major)
     archives = {
@@ -65,7 +72,7 @@ def assemble(job: Job, *, with_compiler: bool) -> Path:
         elif compiler and platform.system == "linux":
             files.copy_file(TEMPLATES / "assert.h", root / "include/assert.h")
         if platform.system == "linux":
-            # An installed toolkit has these too, and Meson looks nowhere else.
+            # An installed toolkit also has its files under `targets`, and Meson looks only there.
             target = root / "targets" / f"{platform.arch}-linux"
             files.link_tree(root / "include", target / "include")
             files.link_tree(libraries, target / "lib")
@@ -80,12 +87,13 @@ def assemble(job: Job, *, with_compiler: bool) -> Path:
 
 def _add_nvcc(compiler: Path, root: Path, platform: Platform) -> None:
     files.link_tree(compiler, root)
-    # The profile names it for either major, and CMake checks that it exists.
+    # nvcc.profile lists CCCL's folder for both CUDA majors, and CMake checks that it exists.
     (root / "include" / cuda_headers.CCCL_DIR).mkdir(exist_ok=True)
     files.copy_file(TEMPLATES / f"nvcc-{platform.system}.profile", root / "bin/nvcc.profile")
 
 
 def _add_shims(root: Path, programs: Sequence[str]) -> None:
+    """Replaces nvcc and each of `programs` with a shim, and keeps the original beside it."""
     for program in ("bin/nvcc", *programs):
         path = root / platforms.host().executable_name(program)
         real = path.rename(real_program(path))
@@ -93,12 +101,15 @@ def _add_shims(root: Path, programs: Sequence[str]) -> None:
 
 
 def real_program(path: Path) -> Path:
-    """Where NVIDIA's own program is, once a shim has taken its place."""
+    """Returns the path to which NVIDIA's program is moved when a shim takes its place."""
     return path.with_stem(f"{path.stem}-real")
 
 
 def _link_names(entry: catalogue.Entry) -> list[str]:
-    """What follows -l. A project that asks for the static library gets the stubs as well."""
+    """Returns the names by which a project may link a library with `-l`.
+
+    They include the static library's name, so a project that asks for that gets the stubs too.
+    """
     file = entry.builds["linux-x64"].load_names[0]
     name = file.removeprefix("lib").partition(".so")[0]
     return list(dict.fromkeys((name, f"{name}_static", entry.name)))

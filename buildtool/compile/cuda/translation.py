@@ -1,4 +1,4 @@
-"""Turns nvcc's options into those of clang and of NVIDIA's assembler, linker and packer."""
+"""Translates nvcc's options into those of clang, `ptxas`, `nvlink` and `fatbinary`."""
 
 # Long lists of names read best as text.
 # ruff: noqa: SIM905
@@ -9,8 +9,9 @@ from typing import NamedTuple
 from buildtool.compile.cuda import gpu_codes
 from buildtool.compile.cuda.nvcc_options import UNKNOWN, NvccError, Option, split_words
 
-# For each option, the tools that are told and what they are told. `{}` is the option's value, and
-# NAME=VALUE is the entry for one value. `host` is clang on both halves, and `device` on one.
+# Maps each option to the flags that each tool gets for it. `{}` stands for the option's value, and
+# a key of the form NAME=VALUE matches only that value. clang gets the `host` flags for both halves
+# of a source, and the `device` flags for the device half only.
 _TRANSLATIONS: Mapping[str, Mapping[str, str]] = {
     "define-macro": {"host": "-D{}"},
     "undefine-macro": {"host": "-U{}"},
@@ -52,7 +53,8 @@ _TRANSLATIONS: Mapping[str, Mapping[str, str]] = {
     "compress-mode": {"fatbinary": "--compress-mode={}"},
     "no-compress": {"fatbinary": "--compress=false"},
 }
-# These hold a part of a tool's command line, which nvcc would hand to a shell.
+# The value of each of these options is a piece of a tool's command line, which nvcc would hand to a
+# shell. An entry names the tool, and the words to put before each word of the value.
 _PASSED_ON: Mapping[str, tuple[str, tuple[str, ...]]] = {
     "compiler-options": ("host", ()),
     "linker-options": ("host", ("-Xlinker",)),
@@ -60,7 +62,8 @@ _PASSED_ON: Mapping[str, tuple[str, tuple[str, ...]]] = {
     "nvlink-options": ("nvlink", ()),
     "fatbin-options": ("fatbinary", ()),
 }
-# They steer nvcc's diagnostics, its optimizer or its own files. None changes what a program does.
+# These options are accepted and ignored. They control nvcc's diagnostics, its optimizer or its own
+# files, and none changes what a program does.
 _WITHOUT_EFFECT = """
     objdir-as-tempdir compiler-bindir allow-unsupported-compiler archiver-binary archive-options
     use-local-env force-cl-env-setup optimization-info Ofast-compile dopt dlink-time-opt lto
@@ -80,8 +83,8 @@ OUTPUTS = """
     compile device-c device-w device-link link lib ptx cubin fatbin preprocess
     generate-dependencies generate-nonsystem-dependencies
     """.split()
-"""The options that say what a command makes."""
-# The code that carries out a command reads these itself.
+"""The options that choose what kind of file a command produces."""
+# These options need no translation, because the code that carries out a command reads them itself.
 _READ_ELSEWHERE = (
     *(*OUTPUTS, *gpu_codes.OPTIONS, "output-file", "output-directory", "no-device-link"),
     *("x=cu", "x=c", "x=c++", "cudart"),
@@ -90,16 +93,22 @@ _SWITCHES = ("ftz", "prec-div", "prec-sqrt", "fmad", "relocatable-device-code")
 
 
 class Translation(NamedTuple):
+    """The flags for each tool that takes part in carrying out an nvcc command."""
+
     host: list[str]
-    """gcc's flags, with the input files in their places among them."""
+    """clang's flags in gcc's syntax, with the input files in their original positions."""
     device: list[str]
+    """Further flags that clang gets for the device half only."""
     ptxas: list[str]
     nvlink: list[str]
     fatbinary: list[str]
 
 
 def translate(options: Sequence[Option]) -> Translation:
-    """Raises for an option that changes the result and that clang has nothing for."""
+    """Returns the flags that each tool needs to do what nvcc would do with `options`.
+
+    Raises `NvccError` for an option that changes the result and has no equivalent in clang.
+    """
     words: dict[str, list[str]] = {tool: [] for tool in Translation._fields}
     for option in options:
         for value in option.values or ("",):
@@ -111,12 +120,13 @@ def translate(options: Sequence[Option]) -> Translation:
 
 
 def is_relocatable(options: Sequence[Option]) -> bool:
-    """Whether the command's device code still needs a device link."""
+    """Returns whether the command makes relocatable device code, which needs a device link."""
     implied = any(each.name == "device-c" for each in options)
     return _switch(options, "relocatable-device-code", default=implied)
 
 
 def _translated(option: Option, value: str) -> Mapping[str, list[str]]:
+    """Returns the words that one value of an option adds to each tool's command."""
     keys = (option.name, f"{option.name}={value}")
     if option.name in ("", UNKNOWN):
         return {"host": [value]}
@@ -140,11 +150,14 @@ def _translated(option: Option, value: str) -> Mapping[str, list[str]]:
 
 
 def _arithmetic(options: Sequence[Option]) -> list[str]:
-    """clang's defaults for these differ from nvcc's, so each one is always stated."""
+    """Returns the flags that give device code the floating-point behaviour it has with nvcc.
+
+    clang's defaults differ from nvcc's, so every setting is stated, even if no option names it.
+    """
     is_fast = any(each.name == "use_fast_math" for each in options)
     flushes = _switch(options, "ftz", default=is_fast)
     divides_exactly = _switch(options, "prec-div", default=not is_fast)
-    # The levels are div.approx, div.full and div.rn.
+    # Levels 0, 1 and 2 select the PTX instructions div.approx, div.full and div.rn.
     division = 2 if divides_exactly else int(not is_fast)
     is_root_exact = _switch(options, "prec-sqrt", default=not is_fast)
     return [
@@ -152,13 +165,14 @@ def _arithmetic(options: Sequence[Option]) -> list[str]:
         f"-ffp-contract={'fast' if _switch(options, 'fmad', default=True) else 'off'}",
         *("-mllvm", f"-nvptx-prec-divf32={division}"),
         *("-mllvm", f"-nvptx-prec-sqrtf32={int(is_root_exact)}"),
-        # NVIDIA's math library asks for these.
+        # libdevice, NVIDIA's math library, reads these settings to choose its implementations.
         *("-mllvm", f"-nvvm-reflect-add=__CUDA_PREC_SQRT={int(is_root_exact)}"),
         *("-mllvm", f"-nvvm-reflect-add=__CUDA_PREC_DIV={int(divides_exactly)}"),
     ]
 
 
 def _switch(options: Sequence[Option], name: str, *, default: bool) -> bool:
+    """Returns the last value given to a true-or-false option, or `default` if it is absent."""
     for option in reversed(options):
         if option.name == name:
             if option.values[0] not in ("true", "false", "1", "0"):
