@@ -14,11 +14,15 @@ _HARMLESS = ("llvm.lifetime.", "llvm.nvvm.read.", "llvm.assume", "llvm.experimen
 
 
 def is_shared(base: IrValue) -> bool:
+    """Returns whether a base address is a `__shared__` variable."""
     return base.sort == Sort.VARIABLE and base.type.space == SHARED
 
 
 def check_volatile(work: Preparation, function: IrValue) -> None:
-    """Refuses the old way to finish a reduction, which counts on a warp's threads keeping step."""
+    """Reports threads that exchange numbers through volatile memory with no barrier in between.
+
+    That is the old way to finish a reduction, which relies on a warp's threads running in lockstep.
+    """
     for block in function.blocks:
         stored = None
         for each in instructions_of(block):
@@ -38,7 +42,12 @@ def check_volatile(work: Preparation, function: IrValue) -> None:
 
 
 def add_rules(work: Preparation, function: IrValue, *, may_reread: bool) -> None:
-    """`may_reread` says that nothing runs between this function and its derivative."""
+    """Gives rules to a function's loads and stores of numbers that other threads may access.
+
+    A load is replaced with a call, and a store is followed by one. `may_reread` says that nothing
+    runs between this function and its derivative, so the derivative may reload unchanged memory
+    instead of saving its values.
+    """
     instructions = function.instructions
     written = [base for each in instructions for base in _written(each)]
     if any(map(threads.is_barrier, instructions)):
@@ -66,7 +75,10 @@ def add_rules(work: Preparation, function: IrValue, *, may_reread: bool) -> None
 
 
 def _written(instruction: IrValue) -> list[IrValue]:
-    """What an instruction may write to. An instruction in the list stands for any memory."""
+    """Returns the base addresses that an instruction may write to, other than the stack.
+
+    If it may write to any memory, the list also holds the instruction itself.
+    """
     if instruction.op in (Op.STORE, Op.RMW, Op.CMPXCHG):
         return [each for each in bases(instruction.address) if each.op != Op.ALLOCA]
     name = instruction.callee_name
@@ -82,7 +94,7 @@ def _written(instruction: IrValue) -> list[IrValue]:
 
 
 def _is_apart(function: IrValue, base: IrValue, written: Collection[IrValue]) -> bool:
-    """Whether none of the writes can change what is read through `base`."""
+    """Returns whether none of the writes can change what is read through `base`."""
     parameters = function.parameters
     own = [each for n, each in enumerate(parameters) if function.has("noalias", n)]
     if base in written or is_shared(base):
@@ -91,6 +103,7 @@ def _is_apart(function: IrValue, base: IrValue, written: Collection[IrValue]) ->
 
 
 def _replace_load(work: Preparation, load: IrValue, rule: str) -> None:
+    """Replaces a load with a call of `rule` for each number in the loaded value."""
     builder = IrBuilder(load)
     if load.type.is_real:
         load.replace(builder.call(work.rule(rule, load.type), load.address))
@@ -111,6 +124,7 @@ def _replace_load(work: Preparation, load: IrValue, rule: str) -> None:
 
 
 def _follow_store(work: Preparation, store: IrValue, rule: str) -> None:
+    """Inserts a call of `rule` after a store, for each number in the stored value."""
     builder = IrBuilder(store.following, store)
 
     def follow(value: IrValue, address: IrValue) -> None:
@@ -129,5 +143,6 @@ def _follow_store(work: Preparation, store: IrValue, rule: str) -> None:
 def _parts(
     work: Preparation, builder: IrBuilder, kind: kinds.IrType, address: IrValue
 ) -> list[tuple[kinds.IrType, IrValue]]:
+    """Returns the type and the address of each field or element of the value at `address`."""
     offsets = work.module.offsets(kind)
     return [(part, builder.offset(address, n)) for part, n in zip(kind.parts, offsets, strict=True)]

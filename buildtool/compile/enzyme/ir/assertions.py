@@ -1,4 +1,7 @@
-"""Keeps `assert` in a derivative. Enzyme takes a path that never returns to be one never taken."""
+"""Keeps `assert` working inside a derivative.
+
+Enzyme assumes that a path that never returns is never taken, so it would drop the check.
+"""
 
 from buildtool.compile.enzyme.ir import kinds
 from buildtool.compile.enzyme.ir.building import IrBuilder, new_block
@@ -11,7 +14,7 @@ HANDLERS = ("__assert_fail", "_assert", "_wassert", "__assert_rtn", "__assertfai
 
 
 def keep(work: Preparation, function: IrValue) -> None:
-    """Turns each branch to a failure into one call, which decides out of Enzyme's sight."""
+    """Replaces each branch to a failed assertion with a call that checks it in hidden code."""
     failures = {
         each.block: each
         for each in function.instructions
@@ -32,6 +35,10 @@ def keep(work: Preparation, function: IrValue) -> None:
 
 
 def _checker(work: Preparation, failure: IrValue, *, fails_if: bool) -> IrValue:
+    """Returns a hidden function that repeats the call `failure` if its condition is `fails_if`.
+
+    The function takes the condition first, and then the arguments of that call.
+    """
     parameters = [kinds.integer(1), *(each.type for each in failure.arguments)]
     outside, inside = work.hidden_function(kinds.named("Void"), parameters)
     outside.add("memory", value=HIDDEN_MEMORY)

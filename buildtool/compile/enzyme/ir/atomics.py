@@ -1,7 +1,7 @@
 """Gives atomic sums, maxima and minima their rules, and refuses other atomic updates of numbers.
 
-An update runs just as the source has it, but hidden from Enzyme. Beside it goes a call that does
-nothing, and whose rule is the update's derivative.
+An update runs exactly as the source wrote it, but is hidden from Enzyme. A call that does nothing
+is placed beside it, and that call's rule supplies the update's derivative.
 """
 
 import re
@@ -23,10 +23,12 @@ _RELAXED = 2
 
 
 def is_update(instruction: IrValue) -> bool:
+    """Returns whether an instruction is a compare-and-swap or an atomic read-modify-write."""
     return instruction.op in (Op.CMPXCHG, Op.RMW)
 
 
 def add_rules(work: Preparation, function: IrValue, modes: set[str]) -> None:
+    """Gives each atomic update in a function its derivative, or reports why it has none."""
     _normalize(function)
     sites = list(filter(is_update, function.instructions))
     if not sites:
@@ -34,7 +36,7 @@ def add_rules(work: Preparation, function: IrValue, modes: set[str]) -> None:
     flow = ControlFlow(function)
     hidden: dict[IrValue, None] = {}
     handled: set[tuple[int, IrValue]] = set()
-    # Each is analyzed before any is changed, since two may share their reads.
+    # Analyze every update before changing any, because two of them may share their reads.
     for update in [AtomicUpdate(site, flow) for site in sites]:
         site = update.site
         operation = api.number("GetAtomicRMWBinOp", site) if site.op == Op.RMW else None
@@ -46,7 +48,7 @@ def add_rules(work: Preparation, function: IrValue, modes: set[str]) -> None:
             continue
         if not update.concerns_numbers:
             if work.is_gpu:
-                # A swap of integers that is tried again and again is how a lock is taken.
+                # A swap of integers that is retried in a loop is how a lock is taken.
                 is_retried = site.users and site.block in flow.later(site.block)
                 if operation in (None, Update.EXCHANGE) and is_retried:
                     work.report(site, findings.CANNOT_BE_MIRRORED)
@@ -67,7 +69,11 @@ def add_rules(work: Preparation, function: IrValue, modes: set[str]) -> None:
 
 
 def _normalize(function: IrValue) -> None:
-    """Rewrites `atomicAdd_block`, and splits the fused multiply-adds that a loop may add with."""
+    """Rewrites atomic updates into the forms that the analysis understands.
+
+    `atomicAdd_block` becomes a plain atomic addition. In a function with a compare-and-swap, fused
+    multiply-adds are split, because the loop's addition may be part of one.
+    """
     instructions = function.instructions
     has_swap = any(each.op == Op.CMPXCHG for each in instructions)
     for each in instructions:
@@ -87,12 +93,18 @@ def _add_rule(
     modes: set[str],
     handled: set[tuple[int, IrValue]],
 ) -> None:
+    """Inserts the calls whose rules give an update its derivative.
+
+    `handled` records the terms that already have a call, so that two updates behind the same guard
+    do not count a term twice.
+    """
     site = update.site
-    # A guard skips the update once the place holds the result, so the rule stands before it.
+    # A guard skips the update once memory holds the result, so the call must come before the guard.
     at = terminator(update.start) if update.is_guarded else site.following
     builder, above = IrBuilder(at, site), flow.dominators(at.block)
 
     def available(value: IrValue) -> IrValue:
+        """Returns `value` for use at `at`, and recomputes it there if it is defined later."""
         if value.sort != Sort.INSTRUCTION or value.block in above:
             return value
         if not (is_repeatable(value) or _is_math(value)):
@@ -117,6 +129,7 @@ def _add_rule(
 
 
 def _is_math(call: IrValue) -> bool:
+    """Returns whether a call is of a math function without side effects, which can be repeated."""
     callee, name = call.callee, call.callee_name
     if not callee or any(each.type.is_pointer for each in call.arguments):
         return False
@@ -125,6 +138,12 @@ def _is_math(call: IrValue) -> bool:
 
 
 def _check_extreme(work: Preparation, offer: IrValue, flow: ControlFlow, modes: set[str]) -> None:
+    """Reports what would make the derivative of an atomic maximum or minimum wrong.
+
+    The derivative needs the finished result to be in memory. So a later store there is an error,
+    and so is forward mode on shared memory. Global memory gets a warning to launch the function
+    first.
+    """
     address, number, _ = offer.arguments
     places = bases(address)
     rest = list(instructions_of(offer.block))
@@ -142,7 +161,7 @@ def _check_extreme(work: Preparation, offer: IrValue, flow: ControlFlow, modes: 
 
 
 def _may_meet(work: Preparation, one: IrValue, other: IrValue) -> bool:
-    """Whether two addresses may be the same. Those in different arrays are taken not to be."""
+    """Returns whether two addresses may be equal. It assumes that different bases never overlap."""
     if set(bases(one)).isdisjoint(bases(other)):
         return False
     offsets = [_offset(work, each) for each in (one, other)]
@@ -150,7 +169,7 @@ def _may_meet(work: Preparation, one: IrValue, other: IrValue) -> bool:
 
 
 def _offset(work: Preparation, address: IrValue) -> int | None:
-    """How many bytes into its array an address is, if that is a constant."""
+    """Returns an address's byte offset from its base, or `None` if that is not a constant."""
     address = address.without_casts()
     if address.op != Op.GEP:
         return 0 if bases(address) == [address] else None

@@ -1,4 +1,7 @@
-"""Refuses numbers that travel as integers, where Enzyme would lose or race on them."""
+"""Refuses GPU code that moves numbers around as integers or as plain bytes.
+
+Enzyme would lose the derivatives of such numbers, or update them with a data race.
+"""
 
 from buildtool.compile.enzyme.ir import copies, findings, threads
 from buildtool.compile.enzyme.ir.building import IrBuilder
@@ -12,7 +15,7 @@ _FROM_BITS = ("__nv_hiloint2double", "__nv_half2float")
 
 
 def load_as_numbers(work: Preparation, function: IrValue) -> None:
-    """Gives a load or a store the type of the number that it is only cast to or from."""
+    """Makes an integer load or store access a number, if it is only cast to or from one."""
     for each in function.instructions:
         if each.op == Op.LOAD and each.type.shape == TypeShape.INTEGER:
             users = each.users
@@ -27,6 +30,7 @@ def load_as_numbers(work: Preparation, function: IrValue) -> None:
 
 
 def watch(work: Preparation, function: IrValue) -> None:
+    """Places marks wherever a number may be moved as integer bits or as plain bytes."""
     for each in function.instructions:
         is_cast = each.op == Op.BITCAST and each.operands[0].type.is_real
         if is_cast or each.callee_name in _TO_BITS:
@@ -39,6 +43,7 @@ def watch(work: Preparation, function: IrValue) -> None:
 
 
 def _watch_load(work: Preparation, load: IrValue) -> None:
+    """Places marks on a load of an unsupported float type, or of what may be a number's bits."""
     kind = load.type.element if load.type.shape == TypeShape.VECTOR else load.type
     if kind.shape != TypeShape.INTEGER:
         if kind.has_real and not (kind.is_real or kind.parts):
@@ -61,7 +66,7 @@ def _watch_load(work: Preparation, load: IrValue) -> None:
 
 
 def _reached(start: IrValue) -> list[IrValue]:
-    """The instructions that use an integer, or other integers that are computed from its bits."""
+    """Returns the instructions that use an integer, or other integers computed from its bits."""
 
     def users(value: IrValue) -> list[IrValue]:
         kind = value.type.element if value.type.shape == TypeShape.VECTOR else value.type
@@ -71,6 +76,7 @@ def _reached(start: IrValue) -> list[IrValue]:
 
 
 def _leaves_sight(user: IrValue) -> bool:
+    """Returns whether an instruction sends bits to where their derivative cannot be tracked."""
     if user.op == Op.STORE:
         return not is_local(user.address)
     return (

@@ -1,4 +1,4 @@
-"""Turns the copy of a structure into a load and a store for each field, which have types."""
+"""Splits the copy of a structure into typed loads and stores, one for each field."""
 
 import re
 
@@ -9,17 +9,25 @@ from buildtool.compile.enzyme.ir.modules import IrModule, node_parts
 from buildtool.compile.enzyme.ir.values import IrValue, metadata_kind
 
 BESIDE_NUMBERS = "buildtool.field"
-"""Marks the load of an integer that stands beside floating-point numbers in a structure."""
+"""The metadata that tags each load of a split copy.
+
+It tells `bits` that a loaded integer is a real field beside the numbers, and not a number's bits.
+"""
 
 _LARGEST = 1024
 _Fields = list[tuple[int, IrType]]
 
 
 def is_copy(instruction: IrValue) -> bool:
+    """Returns whether an instruction is a `memcpy` or a `memmove`."""
     return instruction.callee_name.startswith(("llvm.memcpy.", "llvm.memmove."))
 
 
 def split(module: IrModule, function: IrValue) -> None:
+    """Replaces each small copy of a structure that holds numbers with loads and stores.
+
+    A copy is left alone if its size is not constant, or if its fields cannot be worked out.
+    """
     for copy in filter(is_copy, function.instructions):
         target, source, size, _ = copy.arguments
         if size.sort != Sort.INTEGER or size.as_integer > _LARGEST:
@@ -45,6 +53,7 @@ def split(module: IrModule, function: IrValue) -> None:
 
 
 def _aligned(copy: IrValue, argument: int, offset: int, size: int) -> int:
+    """Returns the alignment that is certain for a field at `offset` from a copy's pointer."""
     kind = api.number("GetEnumAttributeKindForName", "align", 5)
     stated = api.handle("GetCallSiteEnumAttribute", copy, argument + 1, kind)
     every = (api.handle("GetEnumAttributeValue", stated) if stated else 1) | offset | size
@@ -52,6 +61,7 @@ def _aligned(copy: IrValue, argument: int, offset: int, size: int) -> int:
 
 
 def _fields_of_copy(module: IrModule, copy: IrValue, size: int) -> _Fields:
+    """Returns the offset and type of each copied field, from a pointer's type or else metadata."""
     for address in copy.arguments[:2]:
         kind = _pointed_to(address.without_casts())
         while kind and kind.parts and module.size_of(kind) > size:
@@ -62,6 +72,7 @@ def _fields_of_copy(module: IrModule, copy: IrValue, size: int) -> _Fields:
 
 
 def _pointed_to(address: IrValue) -> IrType | None:
+    """Returns the type that an address points to, or `None` if the IR does not show it."""
     if address.op == Op.ALLOCA:
         return IrType(api.handle("GetAllocatedType", address))
     if address.sort == Sort.VARIABLE:
@@ -82,7 +93,11 @@ def _fields_of_type(module: IrModule, kind: IrType, start: int) -> _Fields:
 
 
 def _fields_of_tags(copy: IrValue) -> _Fields:
-    """Reads the offset, the size and the name of the type that clang lists for each field."""
+    """Returns the fields that clang lists in a copy's `tbaa.struct` metadata.
+
+    Each entry has an offset, a size and a type's name. The result is empty if a field is only
+    described as a run of bytes.
+    """
     listed = node_parts(tags) if (tags := copy.metadata("tbaa.struct")) else []
     fields = []
     for offset, size, tag in zip(listed[::3], listed[1::3], listed[2::3], strict=True):

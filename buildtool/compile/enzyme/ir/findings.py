@@ -1,4 +1,4 @@
-"""What the user is told about code that cannot be differentiated rightly, or only with care."""
+"""Defines the messages about code that cannot be differentiated correctly, or needs care."""
 
 from typing import NamedTuple
 
@@ -10,17 +10,21 @@ _INACTIVE = (
 
 
 class Problem(NamedTuple):
+    """A message and a next step for the user. It is a warning if `is_error` is false."""
+
     message: str
     hint: str
     is_error: bool = True
 
 
 class SourceFinding(NamedTuple):
+    """A problem that was found at one place in the source."""
+
     place: str
     """FILE:LINE in the user's source."""
     problem: Problem
     marks: tuple[int, ...] = ()
-    """It counts only if a derivative passes through all of these marks, as Enzyme decides."""
+    """The finding counts only if Enzyme finds all of these marks active, or if there are none."""
 
 
 NEEDS_FORWARD_LAUNCH = Problem(

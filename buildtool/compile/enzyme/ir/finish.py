@@ -1,4 +1,7 @@
-"""The passes that run after Enzyme. They link in what was hidden from it, and libdevice's names."""
+"""Holds the passes that run after Enzyme.
+
+They link in the code that was hidden from it, and redirect a GPU's math calls to libdevice.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,17 +16,22 @@ from buildtool.compile.enzyme.ir.values import IrValue
 from buildtool.compile.enzyme.ir.work import PREFIX
 
 FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
+"""The functions that the GPU's driver supplies when it loads PTX."""
 
 # The intrinsics that a GPU has no exact instruction for.
 _MATH_INTRINSIC = re.compile(
     r"llvm\.(a?sin|a?cos|a?tan|atan2|sinh|cosh|tanh|exp|exp2|exp10|log|log2|log10|pow|powi|ldexp"
     r"|sincos|sincospi|modf|frexp)\.f(32|64)(?:\.i32)?"
 )
+# The fast-math flag that lets LLVM fuse a multiplication with an addition.
 _CONTRACT = 1 << 5
 
 
 def active_marks(module: IrModule) -> list[int]:
-    """Returns the marks that a derivative passes through."""
+    """Returns the ids of the marks that Enzyme's output shows to be active.
+
+    A call of `active_if_same` counts only if its two pointers are the same value.
+    """
     found = []
     for name in ("active", "active_if_same"):
         function = module.function(PREFIX + name)
@@ -34,12 +42,22 @@ def active_marks(module: IrModule) -> list[int]:
 
 
 def _integers_in(mark: IrValue) -> list[int]:
-    """LLVM merges calls that differ only in a constant."""
+    """Returns the ids that a mark's argument can hold.
+
+    There may be several, because LLVM merges calls that differ only in a constant.
+    """
     parts = bases(mark)
     return [each.as_integer for each in parts if each.sort == Sort.INTEGER]
 
 
 def link_hidden(module: IrModule, others: Iterable[IrModule], *, user_allocates: bool) -> None:
+    """Links in the runtime and the hidden code, and marks buildtool's functions for inlining.
+
+    Calls of `calloc`, `realloc` and `malloc` go to the runtime's versions where it has them, which
+    is on a GPU. `malloc` is left alone if the source uses it too, as `user_allocates` says. A
+    helper that is called on a thread's own stack is replaced with its non-atomic `__private`
+    version.
+    """
     allocators = ("calloc", "realloc", *(() if user_allocates else ("malloc",)))
     made = {name: module.function(name) for name in allocators}
     calls = {name: function.calls for name, function in made.items() if function}
@@ -61,7 +79,10 @@ def link_hidden(module: IrModule, others: Iterable[IrModule], *, user_allocates:
 
 
 def name_deletes(module: IrModule) -> None:
-    """For Windows, Enzyme frees what it got from `new` through a function that has no name."""
+    """Replaces the nameless function that Enzyme calls to free memory with `operator delete`.
+
+    Enzyme emits such a function when it frees memory from `new` in code for Windows.
+    """
     signature = kinds.signature(kinds.named("Void"), [kinds.pointer()])
     for function in module.functions:
         if not (function.name or function.is_defined) and function.value_type == signature:
@@ -69,8 +90,13 @@ def name_deletes(module: IrModule) -> None:
 
 
 def restore_variables(module: IrModule, *, is_gpu: bool) -> None:
+    """Undoes the changes that were made to global variables for Enzyme's sake.
+
+    Dynamic shared memory is addressed directly again, and shared arrays become internal. Enzyme's
+    copies of the rule tables are deleted, and the source's own tables get their names back.
+    """
     if start := module.variable(variables.DYNAMIC_START):
-        # Only an array of no stated length stands for a launch's dynamic shared memory.
+        # In PTX, only an array without a length refers to a launch's dynamic shared memory.
         unsized = kinds.IrType(api.handle("ArrayType2", kinds.integer(8), 0))
         memory = module.add_variable(f"{PREFIX}dynamic_memory", unsized, SHARED)
         api.do("SetAlignment", memory, 16)
@@ -88,6 +114,7 @@ def restore_variables(module: IrModule, *, is_gpu: bool) -> None:
 
 
 def forbid_fusing(module: IrModule) -> None:
+    """Rewrites the module so that no multiplication is fused with an addition."""
     for function in module.functions:
         for each in function.instructions:
             if each.callee_name.startswith("llvm.fmuladd."):
@@ -100,7 +127,10 @@ def forbid_fusing(module: IrModule) -> None:
 
 
 def _without_flags(instruction: IrValue) -> None:
-    """The C API can only add flags to an instruction, so this builds a new one."""
+    """Replaces an addition, subtraction or multiplication with one that has no fast-math flags.
+
+    It builds a new instruction because the C API can only add flags to an existing one.
+    """
     names = {Op.FADD.value: "FAdd", Op.FSUB.value: "FSub", Op.FMUL.value: "FMul"}
     if instruction.op in names:
         instruction.replace(
@@ -109,7 +139,7 @@ def _without_flags(instruction: IrValue) -> None:
 
 
 def call_libdevice(module: IrModule) -> None:
-    """Gives math functions the names that libdevice has for them: `sinf` is `__nv_sinf`."""
+    """Redirects math calls and intrinsics to libdevice, where `sinf` is called `__nv_sinf`."""
     for function in module.functions:
         for each in function.instructions:
             # The GPU's own remainder is inexact for a large quotient.

@@ -1,4 +1,4 @@
-"""Where values come from and go to, and which blocks decide whether another one runs."""
+"""Analyzes data flow and control flow: where values come from, and what decides if a block runs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -11,7 +11,7 @@ _READS_REGISTER = "llvm.nvvm.read.ptx.sreg."
 
 
 def closure(starts: Iterable[_Node], step: Callable[[_Node], Iterable[_Node]]) -> list[_Node]:
-    """`starts`, and all that `step` leads to from them, in the order in which they are found."""
+    """Returns `starts` and everything that repeated `step`s reach, in breadth-first order."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for each in found:
@@ -23,7 +23,7 @@ def closure(starts: Iterable[_Node], step: Callable[[_Node], Iterable[_Node]]) -
 
 
 def bases(address: IrValue) -> list[IrValue]:
-    """The variables, parameters and loaded pointers that an address may point into."""
+    """Returns the variables, parameters and loaded pointers that an address may point into."""
     return [each for each in closure([address], _derived_from) if not _derived_from(each)]
 
 
@@ -34,19 +34,25 @@ def _derived_from(value: IrValue) -> list[IrValue]:
 
 
 def is_local(address: IrValue) -> bool:
-    """Whether an address is sure to be on the thread's own stack."""
+    """Returns whether an address is certain to be on the thread's own stack."""
     return all(each.op == Op.ALLOCA for each in bases(address))
 
 
 def is_repeatable(value: IrValue) -> bool:
-    """Whether a copy of an instruction, put somewhere earlier, would do no more than compute."""
+    """Returns whether an instruction may be copied to an earlier place to compute its result.
+
+    Loads count as repeatable. Of calls, only those that read a GPU's special registers do.
+    """
     if value.op == Op.CALL:
         return value.callee_name.startswith(_READS_REGISTER)
     return value.op > Op.UNREACHABLE and value.op not in (Op.PHI, Op.ALLOCA, Op.CMPXCHG, Op.RMW)
 
 
 def is_same(one: IrValue, other: IrValue) -> bool:
-    """Whether two values are spelled alike, as `x[i]` is each time that a source repeats it."""
+    """Returns whether two values are the same expression, as two uses of `x[i]` in a source are.
+
+    It compares only their structure, and does not check whether memory changes between two loads.
+    """
     one, other = one.without_casts(), other.without_casts()
     if one == other:
         return True
@@ -60,6 +66,8 @@ def is_same(one: IrValue, other: IrValue) -> bool:
 
 
 class ControlFlow:
+    """The control-flow graph of a function, as it was when this object was created."""
+
     def __init__(self, function: IrValue) -> None:
         self._after = {block: successors(block) for block in function.blocks}
         before: dict[int, list[int]] = {block: [] for block in self._after}
@@ -69,15 +77,18 @@ class ControlFlow:
         self._dominators, self._post_dominators = _dominators(before), _dominators(self._after)
 
     def dominators(self, block: int) -> list[int]:
-        """The blocks on every path to this one, starting with itself and ending with the entry."""
+        """Returns the blocks on every path to `block`, from `block` itself back to the entry."""
         return sorted(self._dominators[block], key=lambda each: -len(self._dominators[each]))
 
     def deciders(self, block: int) -> list[int]:
-        """The blocks whose branches decide, directly or not, whether or how often this one runs."""
+        """Returns the blocks whose branches decide whether or how often `block` runs.
+
+        These are its control dependences, both direct and indirect.
+        """
         return closure(self._direct_deciders(block), self._direct_deciders)
 
     def later(self, block: int) -> list[int]:
-        """The blocks that can run after this one."""
+        """Returns the blocks that can run after `block`, which include it if it is in a loop."""
         return closure(self._after[block], self._after.__getitem__)
 
     def _direct_deciders(self, block: int) -> list[int]:
@@ -90,6 +101,7 @@ class ControlFlow:
 
 
 def _dominators(sources: Mapping[int, Sequence[int]]) -> dict[int, set[int]]:
+    """Returns each block's dominators given predecessors, or post-dominators given successors."""
     found = {block: set(sources) if sources[block] else {block} for block in sources}
     has_changed = True
     while has_changed:

@@ -1,14 +1,16 @@
-"""The enumerators of LLVM's C API that this package uses, and LLVM's types."""
+"""Wraps LLVM's types, and defines the enumerators of its C API that this package uses."""
 
 from enum import IntEnum
 
 from buildtool.compile.enzyme.ir import api
 
 GENERIC, SHARED = 0, 3
-"""A GPU's address spaces."""
+"""The GPU's address spaces for ordinary pointers and for `__shared__` memory."""
 
 
 class Op(IntEnum):
+    """The opcode of an instruction, from `LLVMOpcode`."""
+
     RET, BR, SWITCH, INVOKE, UNREACHABLE = 1, 2, 3, 5, 7
     FADD, FSUB, FMUL, FREM, AND, OR, XOR = 9, 11, 13, 19, 23, 24, 25
     ALLOCA, LOAD, STORE, GEP, TRUNC, ZEXT = 26, 27, 28, 29, 30, 31
@@ -18,32 +20,37 @@ class Op(IntEnum):
 
 
 class Sort(IntEnum):
-    """What a value is."""
+    """The kind of a value, from `LLVMValueKind`."""
 
     ARGUMENT, FUNCTION, VARIABLE, EXPRESSION, INTEGER, REAL = 0, 5, 8, 10, 18, 19
     ASSEMBLY, INSTRUCTION = 23, 24
 
 
 class Update(IntEnum):
-    """What an `atomicrmw` does."""
+    """The operation of an `atomicrmw` instruction, from `LLVMAtomicRMWBinOp`."""
 
     EXCHANGE, MAX, MIN, UMAX, UMIN, FADD, FSUB, FMAX, FMIN = 0, 7, 8, 9, 10, 11, 12, 13, 14
 
 
 class Linkage(IntEnum):
+    """The linkage of a function or a global variable, from `LLVMLinkage`."""
+
     EXTERNAL, INTERNAL = 0, 8
 
 
 class TypeShape(IntEnum):
-    """What a type is."""
+    """The kind of a type, from `LLVMTypeKind`."""
 
     VOID, HALF, FLOAT, DOUBLE, INTEGER, STRUCT, ARRAY, POINTER = 0, 1, 2, 3, 8, 10, 11, 12
     VECTOR, BFLOAT = 13, 18
 
 
 class IrType(int):
+    """A handle to an LLVM type."""
+
     @property
     def shape(self) -> int:
+        """The kind of type that this is, to compare with `TypeShape`."""
         return api.number("GetTypeKind", self)
 
     @property
@@ -53,11 +60,12 @@ class IrType(int):
 
     @property
     def is_pointer(self) -> bool:
+        """Whether it is a pointer, in any address space."""
         return self.shape == TypeShape.POINTER
 
     @property
     def has_real(self) -> bool:
-        """Whether any part of it is a floating-point number."""
+        """Whether it is or contains a floating-point type of any width."""
         if self.shape in (TypeShape.ARRAY, TypeShape.VECTOR):
             return self.element.has_real
         if self.shape == TypeShape.STRUCT:
@@ -66,20 +74,25 @@ class IrType(int):
 
     @property
     def suffix(self) -> str:
-        """What ends the names of the rules for this type of number."""
+        """The suffix in the names of the built-in rules for this type: "f32" or "f64"."""
         return "f32" if self.shape == TypeShape.FLOAT else "f64"
 
     @property
     def space(self) -> int:
+        """The address space of a pointer type."""
         return api.number("GetPointerAddressSpace", self)
 
     @property
     def element(self) -> "IrType":
+        """The element type of an array or a vector."""
         return IrType(api.handle("GetElementType", self))
 
     @property
     def parts(self) -> list["IrType"]:
-        """The fields of a structure, or the elements of an array or a vector."""
+        """The types of a structure's fields, or of each element of an array or a vector.
+
+        The list is empty for any other type.
+        """
         if self.shape == TypeShape.STRUCT:
             count = api.number("CountStructElementTypes", self)
             return list(map(IrType, api.filled("GetStructElementTypes", count, self)))
@@ -93,21 +106,25 @@ class IrType(int):
 
 
 def integer(bits: int) -> IrType:
+    """Returns the integer type of that width."""
     return IrType(api.handle("IntTypeInContext", api.context(), bits))
 
 
 def pointer(space: int = GENERIC) -> IrType:
+    """Returns the pointer type of an address space."""
     return IrType(api.handle("PointerTypeInContext", api.context(), space))
 
 
 def named(name: str) -> IrType:
-    """`name` is "Void", "Float" or "Double"."""
+    """Returns the type that LLVM's C API calls `name`, which is "Void", "Float" or "Double"."""
     return IrType(api.handle(f"{name}TypeInContext", api.context()))
 
 
 def unnamed_structure(parts: list[IrType]) -> IrType:
+    """Returns the anonymous, unpacked structure type that has these fields."""
     return IrType(api.handle("StructTypeInContext", api.context(), api.array(parts), len(parts), 0))
 
 
 def signature(result: IrType, parameters: list[IrType]) -> IrType:
+    """Returns the type of a function with a fixed number of parameters."""
     return IrType(api.handle("FunctionType", result, api.array(parameters), len(parameters), 0))

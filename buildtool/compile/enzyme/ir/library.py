@@ -1,4 +1,4 @@
-"""Links in the built-in rules, and puts them in the place of the math library's functions."""
+"""Links in the built-in rules, and redirects calls of the math library to them."""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ from buildtool.compile.enzyme.ir.work import (
 
 LIBDEVICE_PREFIX = "__nv_"
 
-# Enzyme's own rules for these are right. It knows them by the C library's names.
+# Enzyme's own rules for these functions are correct. It recognizes them by their C library names.
 _LEFT_TO_ENZYME = """
     acos asin atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs floor fma
     fmax fmin log log10 log1p log2 nearbyint pow rint round sin sinh sqrt tan tanh trunc
@@ -31,19 +31,25 @@ _CLASSIFIER = re.compile(r"__?(isnan|isinf|finite|signbit|fpclassify)[fl]?")
 _ON_HOST_TOO = (
     *("rsqrt", "rcbrt", "sinpi", "cospi", "erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv"),
 )
-# Further names for functions in rules/math.cc.
+# Maps other names of math functions to the names that rules/math.cc uses.
 _ALIASES = {
     "_ZL7__tanhff": "fast_tanhf",
     **{f"__{name}{f}": f"{name}{f}" for name in ("sinpi", "cospi", "exp10") for f in ("", "f")},
     **{f"_{name}": name for name in ("hypot", "hypotf", "j0", "j1", "jn", "y0", "y1", "yn")},
 }
-# Memory changes across these, so a derivative cannot read again what was read before them.
+# Prefixes of the runtime's functions that act as barriers. Memory may change across such a call, so
+# a derivative cannot reload a value that was read before it.
 _BARRIERS = ("block", "wait_", "warp", "clear", "enter", "leave")
+# Prefixes of the runtime's functions that touch no memory that the source can see.
 _WITHOUT_EFFECT = ("watch_", "active", "hold_", "zero_", "shuffle_", "send_")
 
 
 def link(work: Preparation, rules: Iterable[IrModule], runtime: IrModule) -> set[str]:
-    """Returns the names of the functions that it added."""
+    """Links the built-in rules into the module, and redirects math calls to them.
+
+    The functions of `runtime` are only declared, so that Enzyme cannot see their bodies. Returns
+    the names of the external functions that `rules` added.
+    """
     module = work.module
     if not work.is_gpu and requests.needs_enzyme(module):
         _name_host_functions(module)
@@ -62,7 +68,11 @@ def link(work: Preparation, rules: Iterable[IrModule], runtime: IrModule) -> set
 
 
 def _name_host_functions(module: IrModule) -> None:
-    """Gives C names to CUDA's host functions, which are C++ unless the C library declares them."""
+    """Gives C names to CUDA's math functions for the host, so that their rules can be found.
+
+    Those functions have mangled names unless the C library declares them too. This also marks
+    classifiers such as `__isnan` as having no derivative.
+    """
     for name in _ON_HOST_TOO:
         for own, parameter in ((name, "d"), (f"{name}f", "f")):
             function = module.function(f"_Z{len(own)}{own}{parameter}")
@@ -74,6 +84,7 @@ def _name_host_functions(module: IrModule) -> None:
 
 
 def _describe(declared: IrValue, defined: IrValue) -> None:
+    """Adds the attributes that tell Enzyme what a runtime function does, as it gets no body."""
     name = declared.name.removeprefix(PREFIX)
     declared.add("nofree", "nounwind", "enzyme_no_escaping_allocation")
     if defined.has("convergent"):
@@ -92,14 +103,16 @@ def _describe(declared: IrValue, defined: IrValue) -> None:
 
 
 def _redirect(work: Preparation, function: IrValue, calls: list[IrValue]) -> None:
-    # CUDA's headers define `sinpi` and others for the host, with special cases that are constant.
+    """Points the calls of a math function at its built-in rule, or at a name that Enzyme knows."""
+    # A function with a body is normally left alone. But CUDA's headers define `sinpi` and others
+    # for the host with special cases that return constants, so the rule has to replace those.
     has_rule = work.rule(function.name) in work.ruled and is_from_library(function)
     if function.is_defined and not (function.name in _ALIASES or has_rule):
         return
     name = _ALIASES.get(function.name, function.name.removeprefix(LIBDEVICE_PREFIX))
     other = work.rule(name)
     if other and other.value_type != function.value_type:
-        # On Windows a `long` is an `int`.
+        # `scalbln` takes a `long`, which on Windows has the size of the `int` that `scalbn` takes.
         other = work.rule(name.replace("scalbln", "scalbn"))
     if function.name.startswith(LIBDEVICE_PREFIX):
         given = [each.type for each in function.parameters]
@@ -128,7 +141,10 @@ def _redirect(work: Preparation, function: IrValue, calls: list[IrValue]) -> Non
 
 
 def _redirect_intrinsics(work: Preparation) -> None:
-    """clang turns some functions into intrinsics that Enzyme has no rule for."""
+    """Replaces the intrinsics for `modf`, `frexp` and `sincospi` with calls of built-in functions.
+
+    clang turns those functions into intrinsics, for which Enzyme has no rules.
+    """
     for function in (each for each in work.module.functions if not each.name.startswith(PREFIX)):
         if found := _PAIR_INTRINSIC.fullmatch(function.name):
             for call in function.calls:
@@ -137,7 +153,10 @@ def _redirect_intrinsics(work: Preparation) -> None:
 
 
 def register(work: Preparation, added: set[str]) -> None:
-    """Tells Enzyme of the built-in rules that the source has come to use, and drops the rest."""
+    """Registers with Enzyme the built-in rules that the module uses, and deletes the others.
+
+    `added` is the result of `link`.
+    """
     module = work.module
 
     def halves(function: IrValue) -> list[IrValue]:
@@ -161,9 +180,10 @@ def register(work: Preparation, added: set[str]) -> None:
 
 
 def call_instead(module: IrModule, instruction: IrValue, name: str, given: list[IrValue]) -> None:
-    """Replaces an instruction or an intrinsic with a call in the C library's style."""
+    """Replaces an instruction or an intrinsic with a call of the C-style function `name`."""
     builder, result, parts = IrBuilder(instruction), instruction.type, instruction.type.parts
-    # An intrinsic returns a pair, of which the function stores the second half or both.
+    # Where an intrinsic returns a pair, the C function stores the second value through a pointer.
+    # The `sincos` family stores both.
     stored = parts if "sincos" in name else parts[1:]
     entry = IrBuilder(instruction.function.instructions[0]) if stored else builder
     places = [entry.build("Alloca", kind) for kind in stored]

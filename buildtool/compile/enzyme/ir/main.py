@@ -1,6 +1,7 @@
-"""Runs the passes before Enzyme, or those after it, in the current folder.
+"""The entry point of the process that runs the passes before Enzyme, or those after it.
 
-It reads module.ll and writes result.ll. Both stages share hidden.ll and report.json.
+It reads module.ll and writes result.ll, in the current folder. The first stage also writes
+hidden.ll and report.json, which the second stage reads.
 """
 
 import json
@@ -16,6 +17,7 @@ _REPORT, _HIDDEN = Path("report.json"), Path("hidden.ll")
 
 
 def before_enzyme(module: IrModule, rules: Path, kind: str) -> None:
+    """Prepares the module for Enzyme, and writes the hidden code and the report of findings."""
     work = Preparation(module, IrModule.empty(), is_gpu=kind != "cpu")
     user_allocates = bool(module.function("malloc"))
     libraries = [IrModule.read(rules / name) for name in ("math.ll", "threads.ll")]
@@ -31,10 +33,11 @@ def before_enzyme(module: IrModule, rules: Path, kind: str) -> None:
 
 
 def after_enzyme(module: IrModule, rules: Path, kind: str) -> None:
+    """Makes Enzyme's output ready to compile, and adds the active marks to the report."""
     report = json.loads(_REPORT.read_text("utf-8"))
     report["active"] = active = finish.active_marks(module)
-    # A maximum's derivative goes to the thread whose number equals what an earlier launch found,
-    # so both launches must round alike.
+    # The derivative of a maximum goes to the thread whose number equals the result of an earlier
+    # launch. Both launches must therefore round alike, which rules out fused multiply-adds.
     if any(
         tuple(problem) == NEEDS_FORWARD_LAUNCH and marks[0] in active
         for _, problem, marks in report["findings"]
@@ -52,6 +55,11 @@ def after_enzyme(module: IrModule, rules: Path, kind: str) -> None:
 
 
 def main(stage: str, library: str, rules: str, kind: str) -> None:
+    """Runs one stage, "before" or "after", on module.ll.
+
+    `library` is the path of LLVM's shared library, and `rules` is the folder with the IR of the
+    built-in rules. `kind` is "cpu", "ptx" or "cuda", as in `rewriting.Half`.
+    """
     api.load(library)
     module = IrModule.read(Path("module.ll"))
     {"before": before_enzyme, "after": after_enzyme}[stage](module, Path(rules), kind)

@@ -1,4 +1,4 @@
-"""The passes that run before Enzyme, in their order."""
+"""Runs the passes that come before Enzyme, in order."""
 
 from collections.abc import Iterable
 
@@ -25,7 +25,10 @@ from buildtool.compile.enzyme.ir.work import Preparation, users_line
 def prepare(
     work: Preparation, rules: Iterable[IrModule], runtime: IrModule, *, is_cuda: bool
 ) -> None:
-    """`is_cuda` says that the module is the device half of a CUDA source."""
+    """Rewrites `work.module` for Enzyme, and records in `work` the problems that it finds.
+
+    `is_cuda` says that the module is the device half of a CUDA source.
+    """
     module = work.module
     if is_cuda:
         for function in (each for each in module.functions if each.is_defined):
@@ -60,8 +63,12 @@ def prepare(
 def _prepare_function(
     work: Preparation, function: IrValue, modes: set[str], *, is_outermost: bool
 ) -> None:
+    """Runs the passes that apply to one function that Enzyme will differentiate.
+
+    `is_outermost` says that no differentiated function calls this one.
+    """
     for each in function.instructions:
-        # Enzyme's own errors name this line.
+        # Enzyme's errors quote the debug location, so point it at the user's source.
         if api.handle("InstructionGetDebugLoc", each):
             api.do("InstructionSetDebugLoc", each, users_line(each))
         if each.callee_name in ("__divsc3", "__divdc3", "__divxc3", "__divtc3"):
@@ -86,7 +93,10 @@ def _prepare_function(
 
 
 def _forget_types(module: IrModule, built_in: set[str]) -> None:
-    """nvcc draws no conclusions from a pointer's type, and kernels cast pointers freely."""
+    """Removes type-based aliasing metadata from every function but the built-in rules.
+
+    nvcc does no type-based alias analysis, and kernels cast pointers freely.
+    """
     for function in (each for each in module.functions if each.name not in built_in):
         for each in function.instructions:
             for kind in ("tbaa", "tbaa.struct"):

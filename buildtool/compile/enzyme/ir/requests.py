@@ -12,7 +12,10 @@ from buildtool.compile.enzyme.ir.values import IrValue
 from buildtool.compile.enzyme.ir.work import Preparation
 
 FORWARD, REVERSE, SPLIT = "forward", "reverse", "split"
-"""The modes. `SPLIT` goes with another, when the function and its derivative run apart."""
+"""The modes of differentiation.
+
+`SPLIT` accompanies one of the other two when the function and its derivative run in separate calls.
+"""
 
 _MODES = {
     "__enzyme_autodiff": {REVERSE},
@@ -22,23 +25,29 @@ _MODES = {
     "__enzyme_fwddiff": {FORWARD},
     "__enzyme_fwdsplit": {FORWARD, SPLIT},
 }
-# How many functions or pointers may stand between a function's name and its call.
+# The most rounds of inlining to try. It limits how many helper functions or pointers may stand
+# between a function's name and its call.
 _INDIRECTIONS = 6
-# Jump threading removes the switch through which clang leaves a scope that has variables.
+# The LLVM passes that simplify a function before it is analyzed. Jump threading removes the switch
+# that clang emits to leave a scope that has variables.
 TIDY = "sroa,early-cse,instsimplify,simplifycfg,jump-threading,simplifycfg,early-cse,adce"
 
 
 class DerivativeRequest(NamedTuple):
+    """A call such as `__enzyme_autodiff`, with the function to differentiate and the modes."""
+
     call: IrValue
     function: IrValue
     modes: set[str]
 
 
 def needs_enzyme(module: IrModule) -> bool:
+    """Returns whether the module declares any `__enzyme_*` function for Enzyme to replace."""
     return any("__enzyme_" in each.name and not each.is_defined for each in module.functions)
 
 
 def find(module: IrModule) -> list[DerivativeRequest]:
+    """Returns every call in the module that asks for a derivative."""
     found = []
     for function in module.functions:
         modes = next((modes for name, modes in _MODES.items() if name in function.name), None)
@@ -51,7 +60,11 @@ def find(module: IrModule) -> list[DerivativeRequest]:
 
 
 def resolve(work: Preparation) -> None:
-    """Inlines the helpers that are handed the function to differentiate, until its name shows."""
+    """Inlines helpers until each request names the function to differentiate directly.
+
+    A source may pass that function through wrappers, as a pointer. On a GPU, a request is reported
+    if its function still has neither a body nor a rule.
+    """
     for _ in range(_INDIRECTIONS):
         unknown = [each.call for each in find(work.module) if each.function.sort != Sort.FUNCTION]
         if not unknown:
@@ -79,6 +92,12 @@ def reached(
     request: DerivativeRequest,
     called_by: Callable[[IrValue], list[IrValue]] | None = None,
 ) -> list[IrValue]:
+    """Returns the functions whose bodies Enzyme differentiates for one request.
+
+    The search stops at a function that has rules for the request's modes. `called_by` may replace
+    `callees` with a cached version.
+    """
+
     def opened(functions: Iterable[IrValue]) -> list[IrValue]:
         return [
             each
@@ -94,20 +113,20 @@ def reached(
 
 
 def callees(function: IrValue) -> list[IrValue]:
-    """The functions that one names in its calls."""
+    """Returns the functions that `function` calls directly, once for each call."""
     named = (each.callee for each in function.instructions)
     return [each for each in named if each and each.sort == Sort.FUNCTION]
 
 
 def callers(function: IrValue) -> list[IrValue]:
-    """A function, and all that call it, directly or not."""
+    """Returns `function` itself, and every function that calls it directly or indirectly."""
     return closure([function], lambda each: (call.function for call in each.calls))
 
 
 def flatten(work: Preparation) -> None:
-    """Inlines into the differentiated functions all that they call, unless it recurs or has a rule.
+    """Inlines the calls in differentiated functions, unless the callee recurses or has a rule.
 
-    Only then can one see which memory a pointer leads to, and what a loop does.
+    Later passes need this to see which memory a pointer refers to, and what a loop does.
     """
     for _ in range(_INDIRECTIONS):
         found = bodies(work)

@@ -1,4 +1,4 @@
-"""Steers Enzyme clear of three faults in how it applies a rule to a call."""
+"""Works around three bugs in how Enzyme applies a rule to a call."""
 
 from buildtool.compile.enzyme.ir import requests
 from buildtool.compile.enzyme.ir.building import IrBuilder
@@ -15,6 +15,11 @@ _CONSTANT_FOR_RULE = Problem(
 
 
 def pin(work: Preparation) -> None:
+    """Rewrites the calls of functions that have rules, so that Enzyme applies the rules correctly.
+
+    One case cannot be rewritten and is reported instead: a request that differentiates such a
+    function directly, when it takes several numbers and an argument is `enzyme_const`.
+    """
     found = requests.find(work.module)
     has_forward_mode = any(requests.FORWARD in each.modes for each in found)
     for function in work.ruled:
@@ -27,7 +32,8 @@ def pin(work: Preparation) -> None:
             markers = (each.address for each in request.call.arguments if each.op == Op.LOAD)
             if any("enzyme_const" in each.without_casts().name for each in markers):
                 work.report(request.call, _CONSTANT_FOR_RULE)
-    # Reverse mode crashes if it puts a call off until its derivative. This use rules that out.
+    # Reverse mode crashes if it postpones such a call until the reverse pass. Passing the result to
+    # `hold`, which does nothing, forces the call to run in the forward pass.
     for function in (each for each in work.ruled if each.result_type.is_real):
         for call in (each for each in function.calls if each.op == Op.CALL):
             IrBuilder(call.following, call).call(work.rule("hold", call.type), call)
@@ -36,8 +42,9 @@ def pin(work: Preparation) -> None:
 def _tie_numbers(work: Preparation, call: IrValue) -> None:
     """Makes all the numbers of a call active if one is, by adding zeros that depend on them all.
 
-    If a constant comes before an active number, reverse mode gives that one the constant's
-    derivative. Forward mode passes over the rule if a number is the constant 0.
+    This avoids two bugs. If a constant argument comes before an active one, reverse mode gives the
+    active one the constant's derivative. Forward mode ignores the rule if a number is the constant
+    0.
     """
     builder = IrBuilder(call)
     numbers = {index: each for index, each in enumerate(call.arguments) if each.type.is_real}

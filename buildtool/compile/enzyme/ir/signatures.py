@@ -1,4 +1,4 @@
-"""Checks a rule's parameters against its function's, and fits them to what Enzyme passes."""
+"""Works out which parameters a rule must take, and adapts a rule to what Enzyme passes."""
 
 from buildtool.compile.enzyme.ir import api, kinds
 from buildtool.compile.enzyme.ir.building import IrBuilder, new_block
@@ -8,7 +8,10 @@ from buildtool.compile.enzyme.ir.values import IrValue
 
 
 def is_plain(function: IrValue) -> bool:
-    """Whether no structure is passed by value, which each platform does in a way of its own."""
+    """Returns whether the function neither takes nor returns a structure, array or vector.
+
+    Each platform passes such values in its own way, so their rules' signatures cannot be checked.
+    """
     whole = (TypeShape.STRUCT, TypeShape.ARRAY, TypeShape.VECTOR)
     return function.result_type.shape not in whole and not any(
         each.type.shape in whole or function.has("byval", n) or function.has("sret", n)
@@ -17,12 +20,16 @@ def is_plain(function: IrValue) -> bool:
 
 
 def given(rule: IrValue) -> list[IrValue]:
-    """A rule's parameters, without the one through which it may return a structure."""
+    """Returns a rule's parameters, without the hidden one through which it returns a structure."""
     return rule.parameters[rule.has("sret", 0) :]
 
 
 def wanted(function: IrValue, *, doubles_numbers: bool, doubles_integers: bool) -> list[IrType]:
-    """The parameters that a rule starts with. A pointer is always followed by its derivatives."""
+    """Returns the types of the parameters that a rule for `function` must start with.
+
+    A pointer always appears twice, because a pointer to its derivatives follows it. The two flags
+    say whether numbers and integers appear twice as well.
+    """
     found = []
     for kind in (each.type for each in function.parameters):
         is_doubled = kind.is_pointer or (doubles_numbers if kind.has_real else doubles_integers)
@@ -33,7 +40,11 @@ def wanted(function: IrValue, *, doubles_numbers: bool, doubles_integers: bool) 
 def with_doubled_integers(
     module: IrModule, function: IrValue, rule: IrValue, *, doubles_numbers: bool
 ) -> IrValue:
-    """Enzyme passes each integer twice. This returns a wrapper for a rule that takes it once."""
+    """Returns a wrapper that takes each integer twice, and calls `rule` with each one once.
+
+    Enzyme passes each integer argument twice. If `function` takes no integer, `rule` itself is
+    returned.
+    """
     short, long = (
         wanted(function, doubles_numbers=doubles_numbers, doubles_integers=each)
         for each in (False, True)
@@ -43,7 +54,8 @@ def with_doubled_integers(
     first, own = int(rule.has("sret", 0)), [each.type for each in rule.parameters]
     returned = rule.result_type
     if doubles_numbers and returned.shape == TypeShape.STRUCT:
-        # Where an integer is constant, Enzyme hands the result on as a structure with no name.
+        # When an integer argument is constant, Enzyme passes the result on as an anonymous
+        # structure, so the wrapper must return that type.
         returned = kinds.unnamed_structure(returned.parts)
     signature = kinds.signature(returned, [*own[:first], *long, *own[first + len(short) :]])
     wrapper = module.declare(f"{rule.name}.doubled", signature)

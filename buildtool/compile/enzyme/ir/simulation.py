@@ -26,14 +26,16 @@ CHOOSERS: Mapping[str, Callable[..., Any]] = {
     **dict.fromkeys(("fmax", "fmaxf", "llvm.maxnum", "llvm.maximum", "llvm.maximumnum"), max),
     **dict.fromkeys(("fmin", "fminf", "llvm.minnum", "llvm.minimum", "llvm.minimumnum"), min),
 }
+"""The functions that return the larger or the smaller argument, with Python's equivalents."""
 TESTS: Mapping[str, Callable[..., Any]] = {
     "__nv_isnanf": math.isnan,
     "__nv_isnand": math.isnan,
     "__nv_signbitf": lambda value: value < 0,
     "__nv_signbitd": lambda value: value < 0,
-    # The classes of a normal number are bit 3 if it is negative, and bit 8 if it is not.
+    # In the mask of classes, bit 3 is a negative normal number and bit 8 a positive one.
     "llvm.is.fpclass": lambda value, classes: classes >> (3 if value < 0 else 8) & 1,
 }
+"""The functions that classify a number, with equivalents that are good enough for the trials."""
 # In the order of LLVM's predicates for integers, which start at 32. The last four are signed.
 _COMPARISONS = (operator.eq, operator.ne, *(operator.gt, operator.ge, operator.lt, operator.le) * 2)
 
@@ -43,12 +45,16 @@ class NotUnderstoodError(Exception):
 
 
 def family(call: IrValue) -> str:
-    """A callee's name, without the type that ends an intrinsic's."""
+    """Returns the name of a call's callee, without an intrinsic's `.f32` or `.f64` suffix."""
     return call.callee_name.removesuffix(".f32").removesuffix(".f64")
 
 
 class Simulation:
-    """One thread, and the one place in memory that it updates."""
+    """An interpreter for one thread's update of one address in memory.
+
+    `kind` is the type of the number at that address, and `inputs` gives trial values to the numbers
+    that go into the update.
+    """
 
     def __init__(self, address: IrValue, kind: IrType, inputs: Mapping[IrValue, float]) -> None:
         self._address, self._kind, self._inputs = address, kind, inputs
@@ -57,7 +63,11 @@ class Simulation:
         self._rival: float | None = None
 
     def run(self, start: int, region: Collection[int], first: float, rival: float | None) -> float:
-        """Returns what the place holds in the end. `rival` is written before the first swap."""
+        """Runs from the end of `start` until control leaves `region`, and returns the final value.
+
+        The address holds `first` at the start. If `rival` is given, it is written there just before
+        the first atomic instruction, as if by another thread.
+        """
         self._first, self._memory, self._rival = first, first, rival
         block = start
         for _ in range(_MOST_BLOCKS):
@@ -76,6 +86,7 @@ class Simulation:
         raise NotUnderstoodError
 
     def _access(self, access: IrValue) -> None:
+        """Carries out a load or an atomic instruction, if it is for the simulated address."""
         if not is_same(access.address, self._address):
             return
         if access.op == Op.STORE:
@@ -97,7 +108,10 @@ class Simulation:
             self._memory = _cast(chosen, kind, self._kind)
 
     def _attempt(self, value: IrValue) -> Any:
-        """A loop may carry values that have nothing to do with the update."""
+        """Returns a value, or `None` if it cannot be computed.
+
+        That is not an error yet, because a loop may carry values that are unrelated to the update.
+        """
         try:
             return self._value(value)
         except NotUnderstoodError:
@@ -123,6 +137,7 @@ class Simulation:
 
 
 def _computed(value: IrValue, *given: Any) -> Any:
+    """Returns the result of an instruction, given the values of its operands."""
     kind = value.operands[0].type
     if value.op == Op.BITCAST:
         return _cast(given[0], kind, value.type)
@@ -131,7 +146,7 @@ def _computed(value: IrValue, *given: Any) -> Any:
     if value.op == Op.EXTRACT_VALUE:
         return given[0][value.type != kind.parts[0]]
     if value.op == Op.FCMP:
-        # The predicate's bits stand for equal, greater and less.
+        # The predicate is a mask in which 1 stands for equal, 2 for greater and 4 for less.
         outcome = 1 if given[0] == given[1] else 2 if given[0] > given[1] else 4
         return bool(api.number("GetFCmpPredicate", value) & outcome)
     if value.op == Op.ICMP:
@@ -149,6 +164,7 @@ def _signed(bits: int, kind: IrType) -> int:
 
 
 def _cast(value: Any, source: IrType, target: IrType) -> Any:
+    """Reinterprets the bits of a value as another type, as `bitcast` does."""
     codes = {"float": "f", "double": "d", "i32": "I", "i64": "Q"}
     if TypeShape.VECTOR in (source.shape, target.shape) or not {str(source), str(target)} <= set(
         codes

@@ -1,4 +1,7 @@
-"""The tables through which a source registers rules, such as `__enzyme_register_gradient_f`."""
+"""Reads, checks and creates the tables that register rules with Enzyme.
+
+A table is a global variable that lists functions, with a name like `__enzyme_register_gradient_f`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +16,7 @@ from buildtool.compile.enzyme.ir.requests import FORWARD, REVERSE
 from buildtool.compile.enzyme.ir.values import IrValue
 from buildtool.compile.enzyme.ir.work import Preparation, name_of, place_of, place_of_function
 
-# The start of a table's name, the modes that it serves, and how many functions it lists.
+# Maps the prefix of a table's name to the modes that it serves and how many functions it must list.
 _KINDS = {
     "__enzyme_register_gradient": ({REVERSE}, 3),
     "__enzyme_register_derivative": ({FORWARD}, 2),
@@ -26,18 +29,23 @@ _KINDS = {
 }
 TABLE_NAME = re.compile(rf"(?:{'|'.join(_KINDS)})\w*")
 PARKED = "__parked_"
-"""Stands for `__enzyme_` in the name of a variable that Enzyme is to leave alone."""
+"""Temporarily replaces `__enzyme_` in a variable's name, so that Enzyme ignores the variable."""
 
 _SIGNATURES = "docs/enzyme.md gives a rule's signatures."
 
 
 def register(module: IrModule, kind: str, *functions: IrValue) -> None:
+    """Adds a table that lists `functions`. `kind` is the prefix of its name."""
     entries = api.handle("ConstArray2", kinds.pointer(), api.array(functions), len(functions))
     module.add_variable(f"{kind}.{functions[0].name}", IrValue(entries).type, GENERIC, entries)
 
 
 def register_rule(module: IrModule, function: IrValue, *rules: IrValue) -> None:
-    """`rules` are reverse mode's two functions or forward mode's one, with integers once."""
+    """Registers a rule for `function`, adapted to the arguments that Enzyme passes.
+
+    `rules` is either reverse mode's two functions or forward mode's one. They must take each
+    integer parameter once.
+    """
     is_tangent = len(rules) == 1
     _state_types(function)
     fitted = (
@@ -49,7 +57,10 @@ def register_rule(module: IrModule, function: IrValue, *rules: IrValue) -> None:
 
 
 def _state_types(function: IrValue) -> None:
-    """Forward mode passes over a rule if it cannot tell the type of a constant argument."""
+    """Tells Enzyme the type of each of a function's integer and floating-point parameters.
+
+    Forward mode ignores a rule if it cannot deduce the type of a constant argument.
+    """
     for index, parameter in enumerate(function.parameters):
         if parameter.type.shape == TypeShape.INTEGER:
             function.add("enzyme_type", parameter=index, value="{[-1]:Integer}")
@@ -58,9 +69,10 @@ def _state_types(function: IrValue) -> None:
 
 
 def read(work: Preparation) -> list[tuple[str, list[IrValue]]]:
-    """Hands Enzyme a copy of each table that concerns this half, and returns names and functions.
+    """Finds the source's tables, and returns the name and the functions of each usable one.
 
-    The table itself stays, emptied, because CUDA's runtime looks up each `__device__` variable.
+    Enzyme gets a copy of each table whose function this module defines or calls. The original is
+    emptied and renamed but not deleted, because CUDA's runtime looks up each `__device__` variable.
     """
     found = []
     for table in work.module.variables:
@@ -99,6 +111,7 @@ def read(work: Preparation) -> list[tuple[str, list[IrValue]]]:
 
 
 def _leaves(value: IrValue) -> list[IrValue]:
+    """Returns the globals and scalars that a constant is made of, in order."""
     parts = [] if value.is_global else value.operands
     return [leaf for part in parts for leaf in _leaves(part)] or [value]
 
@@ -106,7 +119,11 @@ def _leaves(value: IrValue) -> list[IrValue]:
 def check(
     work: Preparation, name: str, functions: list[IrValue], bodies: Mapping[IrValue, set[str]]
 ) -> None:
-    """Reports a rule that Enzyme would pass over, or crash on."""
+    """Checks the rule in the table `name`, and reports one that Enzyme would ignore or crash on.
+
+    It also adapts the rule to Enzyme's parameters, and places marks for the faults that show only
+    once Enzyme has run. An unused table is deleted if any of its rules has no body.
+    """
     function, *rules = functions
     is_gradient, is_derivative = "_gradient" in name[:26], "register_derivative" in name
     modes = {mode for call in function.calls for mode in bodies.get(call.function, ())}
@@ -141,6 +158,10 @@ def check(
 def _fit(
     work: Preparation, name: str, functions: list[IrValue], *, is_gradient: bool
 ) -> Problem | None:
+    """Checks a rule's signatures, and returns the problem if there is one.
+
+    A rule that takes each integer once is registered again, behind wrappers that take it twice.
+    """
     function, *rules = functions
     if work.is_gpu and (missing := [each for each in rules if not each.is_defined]):
         return Problem(
@@ -174,7 +195,10 @@ def _fit(
 
 
 def _watch_body(work: Preparation, function: IrValue) -> None:
-    """Where Enzyme cannot use a rule, it differentiates the function's body without a word."""
+    """Places marks in a function's body, to detect a call in which Enzyme did not use its rule.
+
+    When Enzyme cannot use a rule, it silently differentiates the body, which activates the marks.
+    """
     problem = Problem(
         f"Enzyme cannot use the rule for {name_of(function)} in one of its calls",
         "in forward mode, pass each of its pointers with enzyme_dup. In reverse mode, do not ask"
@@ -186,7 +210,11 @@ def _watch_body(work: Preparation, function: IrValue) -> None:
 
 
 def _watch_constant_pointers(work: Preparation, function: IrValue, reverse: IrValue) -> None:
-    """For a pointer with no derivatives, Enzyme gives a rule the pointer itself to add them to."""
+    """Places marks where a reverse rule may write derivatives for a pointer that has none.
+
+    For such a pointer, Enzyme passes the pointer itself in place of the pointer to its derivatives,
+    so the write would corrupt the values.
+    """
     problem = Problem(
         f"the rule for {name_of(function)} writes derivatives for a pointer that has none, and"
         " would overwrite the numbers themselves",

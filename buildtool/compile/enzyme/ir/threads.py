@@ -13,16 +13,18 @@ _BARRIERS = {
     "llvm.nvvm.barrier.cta.sync.all": "block_unaligned",
     "llvm.nvvm.bar.warp.sync": "warp",
 }
-# `__syncthreads_count` and its like.
+# Matches `__syncthreads_count`, `__syncthreads_and` and `__syncthreads_or`.
 _COUNTING_BARRIER = re.compile(
     r"llvm\.nvvm\.barrier(0\.(popc|and|or)|\.cta\.red\.\w+\.aligned\.all)"
 )
+# Matches the other ways in which threads synchronize, in an intrinsic's name or in assembly.
 _OTHER_WAITING = re.compile(r"\b(m?bar(rier)?\d?|membar|fence|cp\.async|griddepcontrol|wgmma)\b")
 
-# In the order of `Mode` in rules/runtime.cc.
+# The kinds of shuffle, in the order of `Mode` in rules/runtime.cc.
 _MODES = ("idx", "up", "down", "bfly")
 _SHUFFLE = re.compile(rf"llvm\.nvvm\.shfl\.sync\.({'|'.join(_MODES)})\.[fi]32")
-# CUDA's own overloads for a double would send it as two integers.
+# CUDA's shuffles of a `double`, in the order of `_MODES`. They are replaced because they would send
+# the number as two integers.
 _DOUBLE_SHUFFLES = (
     *("_Z11__shfl_syncjdii", "_Z14__shfl_up_syncjdji"),
     *("_Z16__shfl_down_syncjdji", "_Z15__shfl_xor_syncjdii"),
@@ -31,7 +33,10 @@ _WARP_SIZE = 32
 
 
 def replace_double_shuffles(work: Preparation) -> None:
-    """This comes before any inlining, which would take their names away."""
+    """Replaces the calls of CUDA's `double` shuffles with a built-in shuffle that has a rule.
+
+    It finds them by name, so it must run before any inlining.
+    """
     for mode, name in enumerate(_DOUBLE_SHUFFLES):
         function = work.module.function(name)
         for call in function.calls if function else ():
@@ -46,6 +51,7 @@ def replace_double_shuffles(work: Preparation) -> None:
 
 
 def add_rules(work: Preparation, function: IrValue) -> None:
+    """Replaces a function's barriers and shuffles of numbers with built-in ones that have rules."""
     for call in function.instructions:
         name, builder = call.callee_name, IrBuilder(call)
         if name in _BARRIERS:
@@ -68,17 +74,23 @@ def add_rules(work: Preparation, function: IrValue) -> None:
 
 
 def is_barrier(instruction: IrValue) -> bool:
+    """Returns whether an instruction is one of the barriers that `add_rules` inserts."""
     return instruction.callee_name in (f"{PREFIX}{name}" for name in _BARRIERS.values())
 
 
 def is_opaque(instruction: IrValue) -> bool:
-    """Whether it is inline assembly, or a GPU instruction that does more than read a register."""
+    """Returns whether a call is inline assembly, or a GPU intrinsic other than a register read."""
     callee, name = instruction.callee, instruction.callee_name
     is_intrinsic = name.startswith("llvm.nvvm.") and not name.startswith("llvm.nvvm.read.ptx.")
     return is_intrinsic or bool(callee and callee.sort == Sort.ASSEMBLY)
 
 
 def hide_the_rest(work: Preparation, function: IrValue) -> None:
+    """Hides the remaining inline assembly and GPU intrinsics from Enzyme.
+
+    It reports any of them that a derivative passes through. It also reports fences, other
+    synchronization that has no rule, and calls through pointers.
+    """
     for each in function.instructions:
         callee = each.callee
         if each.op == Op.FENCE:

@@ -1,6 +1,7 @@
-"""Gives shared memory a place for its derivatives, and tells Enzyme that other globals have none.
+"""Allocates the derivatives of shared memory, and tells Enzyme that other globals have none.
 
-Enzyme would do the first itself if it could be told that the target is a GPU.
+The memory that holds a variable's derivatives is its *shadow*. Enzyme would create the shadows of
+shared memory itself if it could be told that the target is a GPU.
 """
 
 from collections.abc import Mapping
@@ -31,7 +32,7 @@ _NOT_GENERIC = Problem(
 
 
 def named_in(function: IrValue) -> dict[IrValue, IrValue]:
-    """The global variables that a function names, each with an instruction that does."""
+    """Maps each global variable that a function refers to, to the first instruction that does."""
     return {
         variable: each
         for each in reversed(function.instructions)
@@ -46,7 +47,11 @@ def _variables_in(value: IrValue) -> list[IrValue]:
 
 
 def add_shadows(work: Preparation, bodies: Mapping[IrValue, set[str]]) -> None:
-    """This comes after every access to a number has been given its rule."""
+    """Gives a shadow to each shared variable in which the differentiated code keeps numbers.
+
+    It also makes kernels clear the shadows when they start, and reports unsupported uses of global
+    and shared memory. It must run after every access to a number has been given its rule.
+    """
     active = {base for body in bodies for each in body.instructions for base in _holders(each)}
     shadows: dict[IrValue, IrValue] = {}
     for body in bodies:
@@ -81,13 +86,14 @@ def add_shadows(work: Preparation, bodies: Mapping[IrValue, set[str]]) -> None:
         instructions = body.instructions
         has_barrier = any(each.callee_name.startswith(f"{PREFIX}block") for each in instructions)
         if has_barrier and not shadows.keys().isdisjoint(named_in(body)):
-            # Without this, a quick thread's next call could clear what a slow one still needs.
+            # Add a barrier at the end of the reverse pass. Without it, a fast thread's next call
+            # could clear derivatives that a slow thread still needs.
             IrBuilder(_start_of(body)).call(work.rule("block_in_reverse"), 0)
         _reach_dynamic_memory(work, body, [each for each in shadows if not each.is_defined])
 
 
 def _holders(instruction: IrValue) -> list[IrValue]:
-    """The memory in which an instruction reads or writes a number."""
+    """Returns the base addresses at which an instruction may read or write a number."""
     if instruction.op == Op.RMW:
         return bases(instruction.address) if instruction.type.has_real else []
     callee, name = instruction.callee, instruction.callee_name
@@ -97,6 +103,11 @@ def _holders(instruction: IrValue) -> list[IrValue]:
 
 
 def _check(work: Preparation, body: IrValue, active: set[IrValue]) -> None:
+    """Reports shared addresses that escape, and active numbers that are stored in globals.
+
+    It also follows each atomic update of a shared number with a call of the rule `touched`, which
+    clears that number's derivative in the forward pass.
+    """
     for each in body.instructions:
         if each.op in (Op.PHI, Op.SELECT, Op.STORE, Op.PTR_TO_INT, Op.RET):
             value = each if each.op in (Op.PHI, Op.SELECT) else next(iter(each.operands), each)
@@ -120,7 +131,11 @@ def _check(work: Preparation, body: IrValue, active: set[IrValue]) -> None:
 
 
 def _shadow(work: Preparation, variable: IrValue) -> IrValue:
-    """Returns an array for a static variable's derivatives, or a pointer to a dynamic one's."""
+    """Creates the shadow of a shared variable, and returns it.
+
+    For a static variable that is a shared array of the same type. For `extern __shared__` memory it
+    is a shared pointer, because those derivatives are on the heap.
+    """
     module = work.module
     if not variable.is_defined:
         # Every `extern __shared__` array starts at the same address.
@@ -131,7 +146,7 @@ def _shadow(work: Preparation, variable: IrValue) -> IrValue:
     shadow = _shared(work, f"{SHADOW}{variable.name}", variable.value_type)
     api.do("SetAlignment", shadow, max(8, api.number("GetAlignment", variable)))
     annotate(variable, "enzyme_shadow", shadow)
-    # LLVM would split an internal array into variables that have lost their metadata.
+    # Make the array external. LLVM would split an internal one into variables without its metadata.
     variable.set_linkage(Linkage.EXTERNAL)
     return shadow
 
@@ -145,7 +160,11 @@ def _start_of(function: IrValue) -> IrValue:
 
 
 def _clear_at_start(work: Preparation, kernel: IrValue, used: Mapping[IrValue, IrValue]) -> None:
-    """Each store clears its own derivative. This is for what a rule writes, or nothing does."""
+    """Makes a kernel zero its shadows when it starts, and allocate and free the dynamic one.
+
+    An ordinary store clears its own derivative. This covers the memory that a rule writes, and the
+    memory that nothing writes.
+    """
     start = _start_of(kernel)
     sizes = {used[each]: work.module.size_of(each.value_type) for each in used if each.is_defined}
     if 2 * sum(sizes.values()) > _MOST_STATIC_SHARED:
@@ -160,9 +179,11 @@ def _clear_at_start(work: Preparation, kernel: IrValue, used: Mapping[IrValue, I
 
 
 def _reach_dynamic_memory(work: Preparation, body: IrValue, arrays: list[IrValue]) -> None:
+    """Rewrites a function to reach its `extern __shared__` arrays through `DYNAMIC_START`."""
     if set(arrays).isdisjoint(named_in(body)):
         return
-    # Enzyme wants one type for each byte, and these arrays often hold indices beside numbers.
+    # Hide the loads and stores of anything but numbers. Enzyme requires each byte to have one type,
+    # and these arrays often hold indices beside numbers.
     for each in body.instructions:
         if each.op in (Op.LOAD, Op.STORE) and not set(arrays).isdisjoint(bases(each.address)):
             kind = each.type if each.op == Op.LOAD else each.operands[0].type

@@ -1,4 +1,4 @@
-"""The module that is being prepared for Enzyme, and the edits that many passes make to it."""
+"""Holds the state that the passes before Enzyme share, and the edits that many of them make."""
 
 import re
 from collections.abc import Sequence
@@ -12,9 +12,10 @@ from buildtool.compile.enzyme.ir.modules import IrModule
 from buildtool.compile.enzyme.ir.values import IrValue
 
 PREFIX = "__buildtool_"
-"""Starts the name of every function in the folder `rules`."""
+"""The prefix of the functions that buildtool adds, such as those of the built-in rules."""
 
-# The values of LLVM's attribute `memory`.
+# Values for LLVM's `memory` attribute. A function accesses no memory, only memory that the module
+# cannot reach, or both that and the memory that its arguments point to.
 NO_MEMORY, HIDDEN_MEMORY, HIDDEN_AND_ARGUMENT_MEMORY = 0, 0b1100, 0b1111
 
 # The labels that `reproducible.path_flags` gives to the folders of headers that are not the user's.
@@ -23,23 +24,31 @@ _NOT_THE_USERS = ("cache/", "buildtool-enzyme/")
 
 @dataclass
 class Preparation:
+    """A module that is being prepared for Enzyme, and what the passes have found in it so far."""
+
     module: IrModule
     hidden: IrModule
-    """The bodies that Enzyme must not see. They are linked in after it has run."""
+    """A second module, for the code that Enzyme must not see. It is linked in after Enzyme."""
     is_gpu: bool
     ruled: dict[IrValue, set[str]] = field(default_factory=dict)
-    """The functions that Enzyme does not look into, each with the modes in which that holds."""
+    """Maps each function that has a rule to the modes in which Enzyme ignores its body."""
     findings: list[SourceFinding] = field(default_factory=list)
     marks: int = 0
+    """How many marks have been placed, which is also the id of the next one."""
 
     def rule(self, name: str, kind: IrType | None = None) -> IrValue:
+        """Returns the built-in function `name`, in its version for `kind`, or 0 if it is absent."""
         return self.module.function(f"{PREFIX}{name}" + (f"_{kind.suffix}" if kind else ""))
 
     def report(self, at: IrValue, problem: Problem) -> None:
+        """Records a problem at an instruction's source line, whether or not that code is active."""
         self.findings.append(SourceFinding(place_of(at), problem))
 
     def report_if_active(self, at: IrValue, problem: Problem, *values: IrValue) -> None:
-        """Reports the problem if each of the numbers or pointers turns out to have a derivative."""
+        """Records a problem that counts only if all of `values` turn out to have derivatives.
+
+        It places a mark before `at` for each of the values, which are numbers or pointers.
+        """
         builder, first = IrBuilder(at), self.marks
         for value in values:
             name = "watch_pointer" if value.type.is_pointer else f"watch_{value.type.suffix}"
@@ -48,7 +57,10 @@ class Preparation:
         self.findings.append(SourceFinding(place_of(at), problem, tuple(range(first, self.marks))))
 
     def hide(self, instruction: IrValue, *, touches_memory: bool = True) -> IrValue:
-        """Replaces an instruction with a call that Enzyme runs once, and never differentiates."""
+        """Moves an instruction into a hidden function, and returns the call that replaces it.
+
+        Enzyme runs that call once, and never differentiates it.
+        """
         passed = [each for each in instruction.operands if _is_passed(each)]
         outside, inside = self.hidden_function(instruction.type, [each.type for each in passed])
         if not touches_memory:
@@ -68,7 +80,11 @@ class Preparation:
     def hidden_function(
         self, result: IrType, parameters: Sequence[IrType]
     ) -> tuple[IrValue, IrValue]:
-        """Returns a declaration for Enzyme, and the same function, empty, among the hidden."""
+        """Declares a new function in both modules, and returns the two declarations.
+
+        The first is the one that Enzyme sees, and is marked as inactive. The second is in the
+        hidden module, where the caller must give it a body.
+        """
         name = f"{PREFIX}hidden_{len(self.hidden.functions)}"
         signature = kinds.signature(result, list(parameters))
         outside, inside = self.module.declare(name, signature), self.hidden.declare(name, signature)
@@ -78,17 +94,24 @@ class Preparation:
         return outside, inside
 
     def in_hidden(self, value: IrValue) -> IrValue:
-        """The counterpart, among the hidden, of a number or of a declared function."""
+        """Returns a value for use in the hidden module.
+
+        A function is declared there. Anything else, such as a constant, is returned unchanged.
+        """
         is_function = value.sort == Sort.FUNCTION
         return self.hidden.declare(value.name, value.value_type) if is_function else value
 
 
 def _is_passed(value: IrValue) -> bool:
+    """Returns whether an operand must be passed to a hidden function, not copied into it."""
     return value.sort not in (Sort.INTEGER, Sort.REAL, Sort.ASSEMBLY, Sort.FUNCTION)
 
 
 def users_line(instruction: IrValue) -> int:
-    """The innermost of an inlined instruction's debug locations that is in the user's source."""
+    """Returns the innermost of an instruction's debug locations that is in the user's source.
+
+    For code that was inlined from a library's header, that is the line of the user's call.
+    """
     line = line_of(instruction)
     while line and _file_of(line).startswith(_NOT_THE_USERS):
         if not (outer := api.handle("DILocationGetInlinedAt", line)):
@@ -98,6 +121,7 @@ def users_line(instruction: IrValue) -> int:
 
 
 def place_of(instruction: IrValue) -> str:
+    """Returns an instruction's FILE:LINE in the user's source, or "in FUNCTION" if it has none."""
     line = users_line(instruction)
     if not line:
         return f"in {instruction.function.name}"
@@ -110,6 +134,7 @@ def _file_of(line: int) -> str:
 
 
 def place_of_function(function: IrValue) -> str:
+    """Returns the FILE:LINE of a function's definition, or "" if that is unknown."""
     scope = api.handle("GetSubprogram", function) if function.is_defined else 0
     if not scope:
         return ""
@@ -118,10 +143,11 @@ def place_of_function(function: IrValue) -> str:
 
 
 def name_of(function: IrValue) -> str:
-    """A function's name without C++'s mangling, as far as a message needs that."""
+    """Returns a function's name for a message. Of a mangled name, it keeps the first identifier."""
     found = re.match(r"_ZN?K?L?(?:12_GLOBAL__N_1)?(\d+)", function.name)
     return function.name[found.end() :][: int(found[1])] if found else function.name
 
 
 def is_from_library(function: IrValue) -> bool:
+    """Returns whether a function is defined in a header that is not the user's, such as CUDA's."""
     return place_of_function(function).startswith(_NOT_THE_USERS)
