@@ -1,7 +1,8 @@
-"""The bridge between zig's LLVM 22 and Enzyme's LLVM 24, as text.
+"""Converts textual IR between zig's LLVM 22 and Enzyme's LLVM 24.
 
-Both versions are pinned, so this holds exactly their differences, and makes up for the habits of
-Enzyme's entry point. Raising either pin means revisiting it.
+Both versions are pinned, so this module handles only the differences between those two. It also
+undoes the side effects of the entry point through which Enzyme is called. Review it whenever either
+pin changes.
 """
 
 import re
@@ -11,7 +12,7 @@ from fractions import Fraction
 _STRING = r'"[^"]*"'
 _GLOBAL = rf"@(?:{_STRING}|[-\w$.]+)"
 
-# The words between `define` and the return type that say who may see a function.
+# Matches the linkage and visibility keywords between `define` and the return type.
 _VISIBILITY = (
     r"(?:(?:private|internal|available_externally|linkonce(?:_odr)?|weak(?:_odr)?"
     r"|dso_local|hidden|protected|dllexport) )*"
@@ -19,27 +20,31 @@ _VISIBILITY = (
 _DEFINITION = re.compile(rf"^define ({_VISIBILITY})([^@\n]*)({_GLOBAL})(.*)$", re.M)
 _DISCARDABLE = re.compile("private|internal|available_externally|linkonce")
 
-# Enzyme runs as if for the host's processor, which must not try to interpret these.
+# Enzyme runs as if for this machine's processor, so these attributes of the target's processor are
+# renamed to keep it from interpreting them.
 _PROCESSOR_ATTRIBUTE = r'(target-cpu|target-features|tune-cpu)"='
 _KEPT_TABLE = "buildtool.kept"
 
-# What `assert` calls on Windows, macOS and a GPU. Enzyme knows only Linux's to be harmless.
+# Matches the functions that `assert` calls on Windows, macOS and a GPU. They have to be marked as
+# having no derivative, which Enzyme knows only of Linux's.
 _ASSERTION_HANDLER = re.compile(
     r"^declare [^@\n]*@(?:_w?assert|__assert_rtn|__assertfail)\(.*\)(?: \w*unnamed_addr)?", re.M
 )
 
-# `new` and `delete`. Enzyme knows their names only where a size is an `unsigned long`, which is
-# spelt `m`. On Windows it is `y`.
+# Matches the start of the mangled names of `new` and `delete`. Enzyme recognizes them only if the
+# size is an `unsigned long`, which is mangled as `m`. On Windows the size is mangled as `y`.
 _ALLOCATOR = r"@_Z(?:n[wa]|d[la]Pv)"
 
-# Function attributes that change what code is right. The rest are inferred again.
+# These function attributes are kept in Enzyme's output, because they affect whether the generated
+# code is correct. The other built-in ones are dropped, and LLVM infers them again.
 _KEPT_ATTRIBUTES = frozenset(
     """alwaysinline cold convergent naked nobuiltin noinline noreturn nounwind null_pointer_is_valid
     optnone returns_twice ssp sspreq sspstrong strictfp uwtable""".split()  # noqa: SIM905
 )
 _NEW_PARAMETER_ATTRIBUTE = re.compile(r" (?:nofree|nofreeobj|dead_on_return(?:\(\d+\))?)(?=[ ,)])")
 
-# Type: the prefix of its literals in LLVM 22, and the bits of its exponent and its fraction.
+# Maps each floating-point type to the prefix of its literals in LLVM 22, and to the number of bits
+# in its exponent and in its fraction.
 _FLOAT_FORMATS = {
     "half": ("0xH", 5, 10),
     "bfloat": ("0xR", 8, 7),
@@ -57,12 +62,18 @@ _FLOAT_TOKEN = re.compile(
 
 
 def to_enzyme(ir: str, *, vectorize: bool) -> str:
-    """Prepares zig's IR. Enzyme makes every function internal, and drops those not in use."""
-    ir = _rename(ir, "@entry", "@buildtool.entry")  # the name of Enzyme's wrapper
+    """Returns zig's IR rewritten so that Enzyme can process it.
+
+    Enzyme makes every function internal and drops the unused ones, so the result has a table that
+    refers to each visible function. Unless `vectorize` is set, functions get `noimplicitfloat`,
+    which turns LLVM's vectorizers off.
+    """
+    ir = _rename(ir, "@entry", "@buildtool.entry")  # Enzyme's own wrapper is called `entry`.
     ir = re.sub(f'"{_PROCESSOR_ATTRIBUTE}', r'"buildtool-\1"=', ir)
     # LLVM 24 writes alias scopes in another form, and aborts on the old one. They are only hints.
     ir = re.sub(r", !(?:alias\.scope|noalias) !\d+", "", ir)
-    # It also aborts on POWER's values of this flag, which only adds a note to the object.
+    # LLVM 24 also aborts on the values that this module flag has on POWER. The flag only adds a
+    # note to the object.
     ir = ir.replace('!"float-abi"', '!"buildtool-float-abi"')
     ir = re.sub(f"({_ALLOCATOR})y", r"\1m", ir)
     ir = _ASSERTION_HANDLER.sub(r'\g<0> nofree "enzyme_inactive"', ir)
@@ -76,12 +87,17 @@ def to_enzyme(ir: str, *, vectorize: bool) -> str:
 
 
 def from_enzyme(ir: str, *, original: str) -> str:
-    """Enzyme's output as zig reads it, with the target and the visible functions of `original`."""
+    """Returns Enzyme's output rewritten so that zig's LLVM can read it.
+
+    `original` is the IR from before `to_enzyme`. The result gets back its target, and the linkage
+    of its visible functions.
+    """
     ir = re.sub(r"^define [^@\n]*@entry\(.*?^\}\n", "", ir, flags=re.M | re.S)
     ir = _rename(ir, "@buildtool.entry", "@entry")
     if re.search(r"^target triple = .*windows", original, re.M):
         ir = re.sub(f"({_ALLOCATOR})m", r"\1y", ir)
-    # Enzyme marks derivatives as fast math, under which an infinite or NaN gradient is undefined.
+    # Enzyme marks derivatives as fast math, which makes an infinite or NaN gradient undefined. So
+    # those flags are removed, unless the source itself was compiled with fast math.
     keep_fast_math = '"no-nans-fp-math"="true"' in original
     lines = re.findall(r"^target (?:datalayout|triple) = .*", original, re.M)
     for line in ir.splitlines():
@@ -96,7 +112,8 @@ def from_enzyme(ir: str, *, original: str) -> str:
     def restore(found: re.Match[str]) -> str:
         visibility, result, name, rest = found.groups()
         if name not in visible:
-            # The linker may discard a comdat for another object's, and an internal name with it.
+            # Take the function out of its comdat. The linker may discard that in favour of another
+            # object's copy, and this internal function would be lost with it.
             rest = _outside_strings(rest, lambda code: re.sub(r" comdat(\(.*?\))?", "", code))
         return f"define {visible.get(name, visibility)}{result}{name}{rest}"
 
@@ -104,6 +121,7 @@ def from_enzyme(ir: str, *, original: str) -> str:
 
 
 def _visible_functions(ir: str) -> dict[str, str]:
+    """Maps each function that must be kept for outside callers to its linkage keywords."""
     return {
         name: visibility
         for visibility, result, name, _ in _DEFINITION.findall(ir)
@@ -117,13 +135,14 @@ def _rename(ir: str, old: str, new: str) -> str:
 
 
 def _outside_strings(line: str, change: Callable[[str], str]) -> str:
-    """Applies `change` to a line whose quoted parts are hidden from it, and its comment gone."""
+    """Applies `change` to a line of IR, but not to its quoted strings, and drops its comment."""
     strings = iter(re.findall(_STRING, line))
     code = change(re.sub(_STRING, '""', line).partition(";")[0].rstrip())
     return re.sub('""', lambda _: next(strings), code)
 
 
 def _attribute_group(line: str) -> str:
+    """Rewrites an `attributes` line to keep only string attributes and `_KEPT_ATTRIBUTES`."""
     head, _, body = line.partition("{")
     words = re.findall(rf"{_STRING}(?:={_STRING})?|\w+(?:\([^)]*\))?", body)
     kept = [
@@ -136,6 +155,8 @@ def _attribute_group(line: str) -> str:
 
 
 def _code_line(line: str, keep_fast_math: bool) -> str:
+    """Rewrites a line for LLVM 22, without its metadata and the attributes that are too new."""
+
     def change(code: str) -> str:
         code = re.sub(r",? ![-\w.]+ !\d+", "", code)
         code = _NEW_PARAMETER_ATTRIBUTE.sub("", code)
@@ -147,7 +168,11 @@ def _code_line(line: str, keep_fast_math: bool) -> str:
 
 
 def _rewrite_floats(code: str) -> str:
-    """LLVM 24 writes short decimals, `+inf` and `f0x` bit patterns; LLVM 22 wants exact hex."""
+    """Rewrites each floating-point literal in a line as the exact hex that LLVM 22 requires.
+
+    LLVM 24 writes short decimals, `+inf` and `f0x` bit patterns. A literal is taken to have the
+    floating-point type that was last named before it.
+    """
     current = "double"
 
     def rewrite(token: re.Match[str]) -> str:
@@ -161,6 +186,7 @@ def _rewrite_floats(code: str) -> str:
 
 
 def _encode(kind: str, token: re.Match[str]) -> int:
+    """Returns the bits of a decimal, infinite or NaN literal in the floating-point type `kind`."""
     _, exponent_bits, fraction_bits = _FLOAT_FORMATS[kind]
     if special := token["special"]:
         is_quiet = special.startswith(("qnan", "nan"))
@@ -169,14 +195,14 @@ def _encode(kind: str, token: re.Match[str]) -> int:
     else:
         magnitude = _nearest(Fraction(token["decimal"]), exponent_bits, fraction_bits)
         exponent, fraction = divmod(magnitude, 1 << fraction_bits)
-    if kind == "x86_fp80":  # stores its leading bit
+    if kind == "x86_fp80":  # This format stores the leading bit explicitly.
         fraction |= (exponent != 0) << fraction_bits
         fraction_bits += 1
     return ((token["sign"] == "-") << exponent_bits | exponent) << fraction_bits | fraction
 
 
 def _nearest(value: Fraction, exponent_bits: int, fraction_bits: int) -> int:
-    """The IEEE 754 bits of the number nearest to a value that is not negative."""
+    """Returns the IEEE 754 bits of the number nearest to `value`, which must not be negative."""
     if not value:
         return 0
     lowest = 2 - (1 << (exponent_bits - 1))
@@ -189,15 +215,16 @@ def _nearest(value: Fraction, exponent_bits: int, fraction_bits: int) -> int:
 
 
 def _spell(kind: str, bits: int) -> str:
+    """Returns LLVM 22's hex literal for the number of type `kind` that has these bits."""
     prefix = _FLOAT_FORMATS[kind][0]
-    if kind == "float":  # written as the double of the same value
+    if kind == "float":  # A float is written as the double of the same value.
         sign, exponent, fraction = bits >> 31, bits >> 23 & 0xFF, bits & 0x7FFFFF
         if exponent:
             magnitude = (0x7FF if exponent == 0xFF else exponent + 896) << 52 | fraction << 29
         else:
             magnitude = _nearest(Fraction(fraction, 1 << 149), 11, 52)
         return f"{prefix}{sign << 63 | magnitude:016X}"
-    if kind in ("fp128", "ppc_fp128"):  # low half first
+    if kind in ("fp128", "ppc_fp128"):  # These are written with the low half first.
         return f"{prefix}{bits & (1 << 64) - 1:016X}{bits >> 64:016X}"
     digits = {"double": 16, "x86_fp80": 20}.get(kind, 4)
     return f"{prefix}{bits:0{digits}X}"

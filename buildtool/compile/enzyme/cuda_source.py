@@ -1,4 +1,7 @@
-"""A step whose source is CUDA C++. Each half goes through Enzyme, and one embeds the other."""
+"""Builds an Enzyme step whose source is CUDA C++.
+
+The device half and the host half each go through Enzyme, and the host's object embeds the GPU code.
+"""
 
 import functools
 from collections.abc import Mapping
@@ -20,7 +23,10 @@ _PRELUDE = ("-include", "buildtool/cuda_math.h")
 
 
 def build(job: Job, name: str) -> Dependency:
-    """`job` has been through `prepare_job`, which refuses what clang cannot build."""
+    """Builds the step called `name`, and returns its object as a dependency to link.
+
+    `job` must have been through `prepare_job`, which refuses what clang cannot build.
+    """
     step = job.plan.settings.enzyme[name]
     if step.ptx or step.ptx_architecture != Enzyme.ptx_architecture:
         raise UsageError(
@@ -39,14 +45,15 @@ def build(job: Job, name: str) -> Dependency:
         *translation.translate([]).device,
         # libdevice is linked in later. Without it, clang has to be told which CUDA this is.
         *("-nocudalib", "-Xclang", f"-target-sdk-version={release}"),
-        # This only makes clang list the fields of a structure that is copied.
+        # This is only here to make clang list the fields of each copied structure, which
+        # `ir/copies.py` needs. `ir/prepare.py` then removes the aliasing metadata.
         "-fstrict-aliasing",
     )
 
     def device_half(architecture: str) -> derivatives.Derived:
         command = functools.partial(cuda.device_command, architecture)
-        # Enzyme's examples declare a device function's table on the host, where the GPU's half
-        # would not see it.
+        # Enzyme's examples declare the table of a device function's rules as a host variable. The
+        # `device` attribute makes such a table visible in the device half too.
         tables = front_end.table_flags(command, "used,device")
         ir = front_end.to_ir(command, [*device_flags, *tables])
         target = ptx.PtxTarget(
@@ -65,10 +72,13 @@ def build(job: Job, name: str) -> Dependency:
 
 
 def _fat_binary(cuda: ClangCuda, images: Mapping[GpuCode, Path], source: Path) -> Path:
-    """`images` has the PTX from which each piece of code is made."""
+    """Assembles and packs the GPU code, and returns the path of the fat binary in the cache.
+
+    `images` maps each piece of code to the PTX file that it is made from.
+    """
 
     def fill(entry: Path) -> None:
-        # NVIDIA's tools are given bare names, because they record what they are given.
+        # NVIDIA's tools get bare file names, because they record the paths in their output.
         with cache.scratch() as work:
             for code, file in images.items():
                 files.write_file(work / f"{code.virtual}.ptx", file.read_bytes())

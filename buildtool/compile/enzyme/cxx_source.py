@@ -1,4 +1,4 @@
-"""A step whose source is C++. It is compiled for the CPU and, if the recipe asks, to PTX too."""
+"""Builds an Enzyme step whose source is C++, for the CPU and, if the recipe asks, as PTX too."""
 
 import re
 
@@ -12,6 +12,10 @@ from buildtool.toolchain.compiler import Compiler
 
 
 def build(job: Job, name: str) -> Dependency:
+    """Builds the step called `name`, and returns its object as a dependency to link.
+
+    If the step sets `ptx`, the object also holds the PTX, as the C string `NAME_ptx`.
+    """
     step = job.plan.settings.enzyme[name]
     front_end = clang.FrontEnd.of(job, step, ["-fno-exceptions"])
     source = front_end.source

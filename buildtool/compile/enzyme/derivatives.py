@@ -1,4 +1,4 @@
-"""Makes an object or PTX of one module of IR. Results are cached by the IR's content."""
+"""Differentiates a module of IR and compiles it to an object or PTX, cached by the IR's content."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -9,17 +9,22 @@ from buildtool.base import cache, files, progress
 from buildtool.compile.enzyme import clang, engine, ptx, rewriting
 from buildtool.toolchain.model import Toolchain
 
-# The system that Enzyme is told of when it works for a GPU.
+# Enzyme always runs as if for a CPU, so for GPU code it is told that the target is this system.
 _STAND_IN_SYSTEM = "unknown-linux-gnu"
 
 
 class Derived(NamedTuple):
+    """An object or a PTX file in the cache, and the warnings from making it."""
+
     file: Path
     warnings: list[str]
 
 
 def for_cpu(ir: str, toolchain: Toolchain, source: Path, definitions: str = "") -> Derived:
-    """`definitions` is further IR for the object."""
+    """Differentiates the IR and compiles it to an object.
+
+    `definitions` is further IR, which is added to the object after Enzyme has run.
+    """
 
     def write(out: Path) -> list[str]:
         system = toolchain.platform.toolchain.llvm_triple.partition("-")[2]
@@ -32,6 +37,8 @@ def for_cpu(ir: str, toolchain: Toolchain, source: Path, definitions: str = "") 
 
 
 def for_gpu(ir: str, target: ptx.PtxTarget, source: Path, *, is_cuda: bool = False) -> Derived:
+    """Differentiates the IR and compiles it to PTX. `is_cuda` says that the source is CUDA."""
+
     def write(out: Path) -> list[str]:
         with progress.task(f"differentiating {source.name} for the GPU"):
             made = rewriting.differentiate(
@@ -44,11 +51,17 @@ def for_gpu(ir: str, target: ptx.PtxTarget, source: Path, *, is_cuda: bool = Fal
 
 
 def show(warnings: Iterable[str]) -> None:
+    """Shows each distinct warning to the user once."""
     for warning in dict.fromkeys(warnings):
         progress.warn(warning)
 
 
 def _cached(name: str, key: object, write: Callable[[Path], list[str]]) -> Derived:
+    """Returns the cached file `name`, and calls `write` to make it if it is missing.
+
+    The warnings that `write` returns are stored too, so that a later build can show them again.
+    """
+
     def fill(entry: Path) -> None:
         files.write_file(entry / "warnings.json", json.dumps(write(entry / name)))
 

@@ -1,4 +1,7 @@
-"""Runs Enzyme, from its makers' own wheel, in a process of its own."""
+"""Runs Enzyme in a separate process, and turns what it prints into errors and warnings.
+
+Enzyme comes from `enzyme-ad`, the wheel that its authors publish.
+"""
 
 import re
 import sys
@@ -16,8 +19,10 @@ _HERE = Path(__file__).resolve().parent
 _EXTENSION = "enzyme_ad/jax/enzyme_call.so"
 _MESSAGE_LINES = 12
 _MESSAGE_WIDTH = 300
+# These warnings are routine, and are not shown to the user.
 _ROUTINE = re.compile(r"warning: (Linking two modules|.*provided custom)")
-# The next step for each of Enzyme's messages. The first pattern that matches counts.
+# Maps a pattern in Enzyme's output to the hint for the user. The first match wins, and the empty
+# pattern at the end is the fallback.
 _HINTS = {
     r"No (\w+ )+found for": "Enzyme must see the body of every function that it differentiates."
     " Define the function in this file, or register a rule for it (see docs/enzyme.md).",
@@ -39,11 +44,17 @@ _HINTS = {
 
 
 class EnzymeError(CompileError):
+    """Enzyme reported an error or crashed."""
+
     places: tuple[str, ...] = ()
     """The FILE:LINE of each of Enzyme's errors."""
 
 
 def pin_for_host() -> pypi.Pin:
+    """Returns the pinned Enzyme wheel for this machine and this Python.
+
+    Raises `UnsupportedError` if there is none.
+    """
     pins = tables.read_toml(_HERE / "pins.toml")
     version, host = pins.pop("version"), platforms.host().name
     if host not in pins:
@@ -68,7 +79,8 @@ def pin_for_host() -> pypi.Pin:
 
 
 def component(pin: pypi.Pin) -> Component:
-    # No hash: it differs by host, and the wheel that we build should not.
+    """Returns the record that lists Enzyme as a tool that built the wheel."""
+    # The hash is left out because it differs by host, and the wheel that we build should not.
     return Component(
         pin.project, pin.version, "tool", pin.purl, license="Apache-2.0 WITH LLVM-exception"
     )
@@ -77,11 +89,13 @@ def component(pin: pypi.Pin) -> Component:
 def differentiate(
     ir: str, system: str, source: Path, requests: Sequence[str], *, vectorize: bool
 ) -> tuple[str, list[str]]:
-    """Returns the IR with each `__enzyme_*` call replaced, and Enzyme's warnings.
+    """Returns the IR with each `__enzyme_*` call replaced by a derivative, and Enzyme's warnings.
 
-    `system` is a triple without its processor, and `requests` has the places of those calls.
-    Enzyme's LLVM is only sure to know this machine's processor. The target's ABI is already in
-    the IR, and `system` tells the optimizer which C library functions it may introduce.
+    `requests` has the FILE:LINE of those calls, for errors that name no line themselves.
+
+    `system` is the target's triple without its processor. Enzyme is told this machine's processor
+    instead, because its LLVM may know no other. That is safe because the target's ABI is already in
+    the IR. `system` tells the optimizer which C library functions it may introduce.
     """
     extension = pypi.unpacked(pin_for_host(), only=(_EXTENSION,)) / _EXTENSION
     with cache.scratch() as folder:
@@ -113,9 +127,10 @@ def differentiate(
 def _failure(
     source: Path, lines: list[str], returncode: int, requests: Sequence[str]
 ) -> EnzymeError:
+    """Returns the error for a failed run, with an excerpt of Enzyme's output and a hint."""
     text = "\n".join(lines)
     hint = next(hint for pattern, hint in _HINTS.items() if re.search(pattern, text))
-    # Enzyme prints whole functions into its messages; the words come before and after them.
+    # Enzyme prints whole functions in the middle of its messages, so keep the start and the end.
     if len(lines) > _MESSAGE_LINES:
         half = _MESSAGE_LINES // 2
         lines = [*lines[:half], "[the build log has the rest]", *lines[-half:]]

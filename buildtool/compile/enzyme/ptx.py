@@ -1,4 +1,4 @@
-"""Makes self-contained PTX of differentiated IR, with NVIDIA's math library linked in."""
+"""Compiles differentiated IR to self-contained PTX, with NVIDIA's math library linked in."""
 
 import re
 from pathlib import Path
@@ -13,10 +13,12 @@ from buildtool.compile.enzyme.ir.library import LIBDEVICE_PREFIX
 from buildtool.inputs import pypi
 from buildtool.toolchain.zig import install
 
-# For each compute capability, the oldest PTX version that has it, so that old drivers load it.
+# Maps each compute capability to the oldest PTX version that supports it, so that old drivers can
+# load the code.
 PTX_VERSIONS = {60: 63, 61: 63, 70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78, 100: 86, 120: 87}
 
-# Only its bitcode is used, which is the same for every host.
+# The wheel that has libdevice, NVIDIA's math library. It is a Linux wheel, but the only code taken
+# from it is LLVM bitcode, which is the same for every host.
 LIBDEVICE = pypi.Pin(
     "nvidia-cuda-nvcc-cu12",
     "12.9.86",
@@ -26,22 +28,29 @@ LIBDEVICE = pypi.Pin(
 _BITCODE = "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc"
 _LICENSE = "nvidia_cuda_nvcc_cu12-12.9.86.dist-info/licenses/License.txt"
 
-# Without these, libdevice would settle for an approximate square root and quotient.
+# Without these settings, libdevice would use approximate square roots and division.
 _EXACT = ("-nvvm-reflect-add=__CUDA_PREC_SQRT=1", "-nvvm-reflect-add=__CUDA_PREC_DIV=1")
 
 
 class PtxTarget(NamedTuple):
+    """The kind of PTX to generate, and the libdevice bitcode to link into it."""
+
     flags: tuple[str, ...]
-    """They name the architecture and the version of PTX."""
+    """clang's flags for the GPU architecture and the PTX version."""
     libdevice: Path
 
     @classmethod
     def oldest_for(cls, architecture: int) -> "PtxTarget":
+        """Returns the target for a compute capability, with the oldest PTX version that has it."""
         version = f"--cuda-feature=+ptx{PTX_VERSIONS[architecture]}"
         return cls((f"-march=sm_{architecture}", version), _libdevice() / _BITCODE)
 
 
 def emit(ir: str, target: PtxTarget, source: Path) -> bytes:
+    """Links libdevice into the IR and returns its PTX.
+
+    Raises `CompileError` if the PTX uses a symbol that does not exist on a GPU.
+    """
     with cache.scratch() as folder:
         files.write_file(folder / "module.ll", ir)
         link = ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", target.libdevice)
@@ -52,7 +61,7 @@ def emit(ir: str, target: PtxTarget, source: Path) -> bytes:
             cwd=folder,
         )
         code = (folder / "out").read_bytes()
-    # The driver would refuse these only when a user loads the module.
+    # Without this check, an undefined symbol would show only when a user's driver loads the PTX.
     if missing := passes.undefined_names(code.decode(errors="replace")):
         raise CompileError(
             f"{source} calls what does not exist on a GPU:"
@@ -64,12 +73,13 @@ def emit(ir: str, target: PtxTarget, source: Path) -> bytes:
 
 
 def as_constant(symbol: str, code: bytes) -> str:
-    """IR that defines `const char symbol[]`."""
+    """Returns IR that defines `const char symbol[]`, holding `code` and a terminating zero."""
     text = re.sub(rb'[^ -~]|["\\]', lambda found: b"\\%02X" % found[0][0], code + b"\0").decode()
     return f'@{symbol} = hidden constant [{len(code) + 1} x i8] c"{text}"\n'
 
 
 def libdevice_component() -> Component:
+    """Returns the record of libdevice and its licence, for a wheel whose PTX has it linked in."""
     return Component(
         "libdevice",
         LIBDEVICE.version,

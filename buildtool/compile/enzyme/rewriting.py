@@ -1,4 +1,7 @@
-"""Takes IR through the passes of the package `ir`, through Enzyme, and through the last passes."""
+"""Differentiates a module of IR: runs our own passes, then Enzyme, then our final passes.
+
+The passes are in the package `ir`, whose docstring explains terms such as rule and mark.
+"""
 
 import json
 import sys
@@ -14,9 +17,9 @@ from buildtool.inputs import conda
 from buildtool.toolchain.zig import install
 
 Half = Literal["cpu", "ptx", "cuda"]
-"""Code for a CPU, a C++ source's code for a GPU, or the device half of a CUDA source."""
+"""The kind of code in a module: for a CPU, a C++ source's GPU pass, or CUDA's device half."""
 
-# The release of LLVM that zig's clang is.
+# The passes load this LLVM library, which is the same release as zig's clang.
 _LLVM = ("libllvm22==22.1.8",)
 _LIBRARIES = {"linux": "lib/libLLVM.so.22.1", "macos": "lib/libLLVM.22.1.dylib"}
 
@@ -33,12 +36,18 @@ _RULE_FLAGS = (
 
 
 class Differentiated(NamedTuple):
+    """IR that has its derivatives, and the warnings to show to the user."""
+
     ir: str
     warnings: list[str]
 
 
 def differentiate(ir: str, half: Half, system: str, source: Path) -> Differentiated:
-    """Replaces each `__enzyme_*` call. `system` is a triple without its processor."""
+    """Returns the IR with each `__enzyme_*` call replaced by a derivative, and any warnings.
+
+    `system` is the target's triple without its processor. Raises `CompileError` for code that
+    cannot be differentiated correctly.
+    """
     with cache.scratch() as folder:
         ir, report = _run("before", ir, half, folder, source)
         _raise_errors(source, _findings(report))
@@ -49,7 +58,8 @@ def differentiate(ir: str, half: Half, system: str, source: Path) -> Differentia
                     ir, system, source, report["requests"], vectorize=half == "cpu"
                 )
             except engine.EnzymeError as error:
-                # Where Enzyme fails on a line that has a mark, the mark's message says more.
+                # If Enzyme failed on a line that our passes had flagged, report our finding
+                # instead, because it explains more.
                 marked = (each for each in report["findings"] if each[0] in error.places)
                 _raise_errors(source, _findings({"findings": [(*each[:2], ()) for each in marked]}))
                 raise
@@ -64,6 +74,7 @@ def differentiate(ir: str, half: Half, system: str, source: Path) -> Differentia
 def _run(
     stage: str, ir: str, half: Half, folder: Path, source: Path
 ) -> tuple[str, Mapping[str, Any]]:
+    """Runs the passes "before" or "after" Enzyme in a child process. Returns the IR and report."""
     library = conda.environment(_LLVM) / _LIBRARIES[platforms.host().system]
     files.write_file(folder / "module.ll", ir)
     start = (sys.executable, "-I", "-S", "-c", _START, str(_HERE.parents[2]))
@@ -95,7 +106,7 @@ def _rules(*, for_gpu: bool) -> Path:
 
 
 def _findings(report: Mapping[str, Any]) -> list[SourceFinding]:
-    """Those that hold outright, and those whose marks Enzyme has found to be active."""
+    """Returns the findings that apply: those with no marks, or whose marks are all active."""
     active = set(report.get("active", ()))
     found = (
         SourceFinding(place, Problem(*problem))

@@ -1,4 +1,7 @@
-"""Run as a script: EXTENSION TRIPLE IN OUT. Enzyme prints its errors, and may abort."""
+"""A script that runs Enzyme on one file of IR. Its arguments are EXTENSION TRIPLE IN OUT.
+
+It is a separate process because Enzyme prints its errors instead of raising them, and may abort.
+"""
 
 import importlib.util
 import sys
@@ -6,6 +9,7 @@ from pathlib import Path
 
 
 def main(extension: str, triple: str, source: str, out: str) -> None:
+    """Loads Enzyme's extension, differentiates the IR in `source`, and writes it to `out`."""
     # Loaded by path, because importing the package around it would need jax.
     spec = importlib.util.spec_from_file_location("enzyme_call", extension)
     assert spec is not None
@@ -13,8 +17,9 @@ def main(extension: str, triple: str, source: str, out: str) -> None:
     enzyme = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(enzyme)
 
-    # This entry point links the IR to a C++ wrapper around one function of tensors. The bridge
-    # supplies a function that does nothing, and `wrapper_include` the wrapper's headers.
+    # `compile_to_llvm` links the IR to a C++ wrapper around one function of tensors, which we do
+    # not need. To satisfy it, `bridge.to_enzyme` adds the empty function `buildtool_unused`, and
+    # `wrapper_include` has the headers that the wrapper includes.
     tensors = [("float", [1])]
     flags = (f"-I{Path(__file__).with_name('wrapper_include')}", "-triple", triple)
     ir = Path(source).read_text("utf-8")
