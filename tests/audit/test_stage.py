@@ -74,7 +74,7 @@ def test_an_export_that_the_recipe_does_not_list_fails_the_build(tmp_path):
 def test_pythons_api_is_refused_unless_declared_external(tmp_path):
     source = {"sample.c": "int Py_IsInitialized(void); int f(void) { return Py_IsInitialized(); }"}
     folder = recipe(tmp_path / "project", LIBRARY, source)
-    assert "scikit-build-core" in failed_build(folder)
+    assert "[[extension]]" in failed_build(folder)
     recipe(folder, f'{LIBRARY}[audit]\nexternal = ["Py_*"]')
     wheel = build_wheels(folder, tmp_path / "dist", "linux-x64")["linux-x64"]
     assert audit_wheel(wheel).trusted_symbols == 1
