@@ -144,7 +144,7 @@ def test_require_run_refuses_an_audit(wheels):
 def test_missing_emulator_is_never_silent(wheels, tmp_path):
     env = {"PATH": tmp_path}
     refused = buildtool("test", wheels["win-x64"], env=env, expect=6)
-    assert "sudo apt-get install wine wine64" in refused.stderr
+    assert "sudo apt-get install wine wine64 wine64-preloader" in refused.stderr
     lowered = buildtool("test", wheels["linux-ppc64le"], env=env)
     assert "audited only" in lowered.stdout
     assert "sudo apt-get install qemu-user-static libc6-ppc64el-cross" in lowered.stderr

@@ -69,7 +69,10 @@ def test_many_threads_share_one_windows_10_session():
 
 @pytest.mark.parametrize(
     ("platform", "packages"),
-    [("win-x64", "wine wine64"), ("linux-aarch64", "qemu-user-static libc6-arm64-cross")],
+    [
+        ("win-x64", "wine wine64 wine64-preloader"),
+        ("linux-aarch64", "qemu-user-static libc6-arm64-cross"),
+    ],
 )
 def test_missing_emulator_gives_the_install_command(platform, packages, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
