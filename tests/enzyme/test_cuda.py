@@ -194,3 +194,9 @@ def test_the_manuals_program_on_a_gpu(tmp_path):
     (wheel,) = Path(given).glob("peak-*x86_64.whl")
     output = run_program("linux-x64", program_in(wheel, tmp_path)).output
     assert output.strip() == f"dw = {math.sin(1):.4f}, dx[999] = {2 * math.cos(1):.4f}"
+
+
+@pytest.mark.parametrize(("cflags", "fuses"), [([], True), (["-ffp-contract=off"], False)])
+def test_arithmetic_flags_reach_the_gpu(tmp_path, cflags, fuses):
+    source = b"__global__ void f(float *x) { x[0] = x[1] * x[2] + x[3]; }"
+    assert ("fma." in device_half(cuda_project(tmp_path, source, *cflags)).ptx) == fuses

@@ -198,3 +198,32 @@ def test_every_input_gets_atomic_additions_on_a_gpu():
 @pytest.mark.gpu
 def test_the_manuals_kernel_does_not_race_on_a_gpu(polynomial):
     polynomial.run([HERE / "polynomial_check.py", "cuda"])
+
+
+def test_a_kernel_does_not_get_the_realloc_that_is_for_enzymes_tapes(tmp_path):
+    source = HEADER + 'extern "C" void *realloc(void *, decltype(sizeof 0));\n'
+    source += "BUILDTOOL_KERNEL grow(void **p) { *p = realloc(*p, 120); }"
+    with pytest.raises(CompileError, match="does not exist on a GPU: realloc"):
+        step(project(tmp_path, source, settings="ptx = true"))
+
+
+def test_the_users_functions_are_not_taken_for_helpers_of_the_same_name(tmp_path):
+    source = f"""{HEADER}
+        extern "C" void active(int), block(unsigned), warp(unsigned);
+        static double square(double x) {{ return x * x; }}
+        extern "C" double slope(double x) {{
+          active(1), block(2), warp(4);
+          return __enzyme_autodiff<double>((void *)square, x);
+        }}
+    """
+    main = """
+        static int seen;
+        void active(int n) { seen += n; }
+        void block(unsigned n) { seen += n; }
+        void warp(unsigned n) { seen += n; }
+        double slope(double);
+        int main(void) { int found = slope(5); return found + seen; }
+    """
+    objects = step(project(tmp_path / "step", source)).objects
+    program = compile_c("linux-x64", tmp_path / "main", main, *objects)
+    assert run_program("linux-x64", program, check=False).returncode == 17

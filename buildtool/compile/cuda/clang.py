@@ -18,13 +18,17 @@ from buildtool.toolchain import flags
 from buildtool.toolchain.compiler import Compiler, Words
 from buildtool.toolchain.flags import Argument
 
+ARITHMETIC_FLAGS = (
+    *("-ffast-math", "-ffp-contract", "-ffinite-math", "-funsafe-math", "-fassociative-math"),
+    *("-freciprocal-math", "-fno-signed-zeros", "-fapprox-func", "-fcx-limited-range"),
+)
+"""How the flags begin that change floating-point results, and that a GPU can honour."""
+
 # nvcc gives these to the host compiler alone, so they never change device code.
 _ONLY_FOR_HOST = (
     *("-O", "-g", "-M", "-pg", "--coverage", "-flto", "-fsanitize", "-fprofile", "-fstack-"),
-    *("-ffast-math", "-ffp-", "-ffinite-math", "-funsafe-math", "-fassociative-math"),
-    *("-freciprocal-math", "-fno-signed-zeros", "-fapprox-func", "-fdenormal-", "-fcf-protection"),
-    *("-fcx-limited-range", "-frounding-math", "-ftrapping-math", "-finstrument-", "-fno-inline"),
-    "-fopenmp",
+    *(*ARITHMETIC_FLAGS, "-ffp-", "-fdenormal-", "-frounding-math", "-ftrapping-math"),
+    *("-fcf-protection", "-finstrument-", "-fno-inline", "-fopenmp"),
 )
 _FOR_DEVICE = (
     "-O3",

@@ -7,6 +7,9 @@ from typing import NamedTuple
 from buildtool.compile.cuda.nvcc_options import NvccError, Option, last_value
 
 OPTIONS = ("gpu-architecture", "gpu-code", "generate-code")
+FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
+"""The functions that the GPU's driver supplies when it loads PTX."""
+
 _NAME = re.compile(r"(sm|compute|lto)_(\d+[af]?)", re.ASCII)
 _GENCODE = re.compile(r"arch=(\w+),code=([\w,]+)|code=([\w,]+),arch=(\w+)", re.ASCII)
 

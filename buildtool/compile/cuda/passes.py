@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.compile.cuda.clang import ClangCuda
-from buildtool.compile.cuda.gpu_codes import GpuCode
+from buildtool.compile.cuda.gpu_codes import FROM_DRIVER, GpuCode
 from buildtool.compile.cuda.nvcc_options import NvccError
 from buildtool.compile.cuda.translation import Translation
 from buildtool.toolchain import flags
@@ -23,7 +23,6 @@ MODULE_ID = re.compile(rb"__cudaRegisterLinkedBinary(__nv_[0-9a-f]+)")
 # build.
 _RELOCATABLE = ("-fgpu-rdc", "-D__CUDACC_RDC__", "-DCUB_DISABLE_CDP")
 _EXTERNAL = re.compile(r"^\.extern \.(?:func|global|const)\b[^;]*?([\w$]+)\s*[(\[;]", re.MULTILINE)
-_FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
 _OF_DEVICE_RUNTIME = re.compile(r"(__)?cuda[A-Z]\w+")
 _NO_DEVICE_RUNTIME = (
     "{source} calls {name} in device code. clang cannot build that, nor a kernel that launches"
@@ -44,7 +43,7 @@ def call(
 
 def undefined_names(ptx: str) -> list[str]:
     """Returns the symbols that the PTX uses, and that neither it nor the driver defines."""
-    return [name for name in _EXTERNAL.findall(ptx) if name not in _FROM_DRIVER]
+    return [name for name in _EXTERNAL.findall(ptx) if name not in FROM_DRIVER]
 
 
 @dataclass(frozen=True)

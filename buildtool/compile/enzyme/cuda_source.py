@@ -12,7 +12,7 @@ from buildtool.base.dependency import Dependency
 from buildtool.base.errors import UsageError
 from buildtool.compile.cuda import gpu_codes, nvcc_options, support, toolkit, translation
 from buildtool.compile.cuda.architectures import nvcc_flags
-from buildtool.compile.cuda.clang import ClangCuda
+from buildtool.compile.cuda.clang import ARITHMETIC_FLAGS, ClangCuda
 from buildtool.compile.cuda.gpu_codes import GpuCode
 from buildtool.compile.enzyme import clang, derivatives, ptx
 from buildtool.compile.model import Job
@@ -43,6 +43,8 @@ def build(job: Job, name: str) -> Dependency:
     release = catalogue.toolkit(job.generated.cuda).nvcc_version.rpartition(".")[0]
     device_flags = (
         *translation.translate([]).device,
+        # A step's `cflags` are for the GPU too, though `device_command` keeps these for the host.
+        *(each.words[0] for each in front_end.given if each.words[0].startswith(ARITHMETIC_FLAGS)),
         # libdevice is linked in later. Without it, clang has to be told which CUDA this is.
         *("-nocudalib", "-Xclang", f"-target-sdk-version={release}"),
         # This is only here to make clang list the fields of each copied structure, which

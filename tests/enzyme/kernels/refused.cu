@@ -43,6 +43,8 @@ REFUSED(exchanged, atomicExch(y, x[i])) // depends on the threads' order
 REFUSED(running_sum, y[i + 1] = atomicAdd(y, x[i])) // returns is used
 REFUSED(running_peak, SWAP(fmaxf(old, x[i])); y[i + 1] = __int_as_float(seen)) // returns is used
 REFUSED(reset, SWAP(fmaxf(old, x[i])); __syncthreads(); y[i] = 2 * y[0]) // is written again
+REFUSED(reset_from_behind, SWAP(fmaxf(old, x[i])); __syncthreads(); T *next = y + 1; next[-1] = 2 * x[0]) // is written again
+REFUSED(wiped, SWAP(fmaxf(old, x[i])); __syncthreads(); __builtin_memset(y, 0, 8)) // is written again
 REFUSED(assembly, float r; asm("mul.f32 %0, %1, %1;" : "=f"(r) : "f"(x[i])); y[i] = r) // inline assembly
 REFUSED(halves, double v = x[i]; y[i] = __hiloint2double(__shfl_down_sync(~0u, __double2hiint(v), 1), 0)) // as integer bits
 REFUSED(as_integers, ((int *)y)[i] = ((const int *)x)[0]; y[i + 1] = x[0] * y[i]) // as integer bits

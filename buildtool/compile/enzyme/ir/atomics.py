@@ -4,6 +4,7 @@ An update runs exactly as the source wrote it, but is hidden from Enzyme. A call
 is placed beside it, and that call's rule supplies the update's derivative.
 """
 
+import ctypes
 import re
 
 from buildtool.compile.enzyme.ir import api, findings
@@ -151,7 +152,12 @@ def _check_extreme(work: Preparation, offer: IrValue, flow: ControlFlow, modes: 
         each for block in flow.later(offer.block) for each in instructions_of(block)
     ]
     stores = (each for each in later if each.op == Op.STORE and each.operands[0].type.has_real)
-    if any(_may_meet(work, each.address, address) for each in stores):
+    written: list[tuple[IrValue, int | None]] = [(each.address, 1) for each in stores]
+    for each in later:
+        if each.callee_name.startswith(("llvm.memset.", "llvm.memcpy.", "llvm.memmove.")):
+            start, _, size, _ = each.arguments
+            written.append((start, size.as_integer if size.sort == Sort.INTEGER else None))
+    if any(_may_cover(work, start, size, address) for start, size in written):
         work.report_if_active(offer, findings.EXTREME_OVERWRITTEN, number)
     if not all(map(is_shared, places)):
         if not is_local(address):
@@ -160,12 +166,17 @@ def _check_extreme(work: Preparation, offer: IrValue, flow: ControlFlow, modes: 
         work.report_if_active(offer, findings.EXTREME_IN_FORWARD_MODE, number)
 
 
-def _may_meet(work: Preparation, one: IrValue, other: IrValue) -> bool:
-    """Returns whether two addresses may be equal. It assumes that different bases never overlap."""
-    if set(bases(one)).isdisjoint(bases(other)):
+def _may_cover(work: Preparation, start: IrValue, size: int | None, address: IrValue) -> bool:
+    """Returns whether `size` bytes from `start` may include an address.
+
+    It assumes that different bases never overlap.
+    """
+    if set(bases(start)).isdisjoint(bases(address)):
         return False
-    offsets = [_offset(work, each) for each in (one, other)]
-    return None in offsets or offsets[0] == offsets[1]
+    first, offset = _offset(work, start), _offset(work, address)
+    if first is None or offset is None:
+        return True
+    return first <= offset and (size is None or offset < first + size)
 
 
 def _offset(work: Preparation, address: IrValue) -> int | None:
@@ -178,7 +189,8 @@ def _offset(work: Preparation, address: IrValue) -> int | None:
     if total is None or any(each.sort != Sort.INTEGER for each in indices):
         return None
     kind = IrType(api.handle("GetGEPSourceElementType", address))
-    total += indices[0].as_integer * work.module.size_of(kind)
+    steps = ctypes.c_int64(api.handle("ConstIntGetSExtValue", indices[0])).value
+    total += steps * work.module.size_of(kind)
     for index in (each.as_integer for each in indices[1:]):
         if index >= len(kind.parts):
             return None

@@ -66,9 +66,14 @@ def _fields_of_copy(module: IrModule, copy: IrValue, size: int) -> _Fields:
         kind = _pointed_to(address.without_casts())
         while kind and kind.parts and module.size_of(kind) > size:
             kind = kind.parts[0]
-        if kind and module.size_of(kind) == size and kind.has_real and "union." not in str(kind):
+        if kind and module.size_of(kind) == size and kind.has_real and not _has_union(kind):
             return _fields_of_type(module, kind, 0)
     return _fields_of_tags(copy)
+
+
+def _has_union(kind: IrType) -> bool:
+    """Returns whether a type holds a union, whose IR type shows only one of its members."""
+    return "union." in str(kind) or any(map(_has_union, kind.parts))
 
 
 def _pointed_to(address: IrValue) -> IrType | None:

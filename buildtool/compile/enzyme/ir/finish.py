@@ -6,6 +6,7 @@ They link in the code that was hidden from it, and redirect a GPU's math calls t
 import re
 from collections.abc import Iterable
 
+from buildtool.compile.cuda.gpu_codes import FROM_DRIVER
 from buildtool.compile.enzyme.ir import api, kinds, tables, variables
 from buildtool.compile.enzyme.ir.building import IrBuilder
 from buildtool.compile.enzyme.ir.flow import bases, is_local
@@ -14,9 +15,6 @@ from buildtool.compile.enzyme.ir.library import LIBDEVICE_PREFIX, call_instead
 from buildtool.compile.enzyme.ir.modules import IrModule
 from buildtool.compile.enzyme.ir.values import IrValue
 from buildtool.compile.enzyme.ir.work import PREFIX
-
-FROM_DRIVER = ("__assertfail", "free", "malloc", "vprintf")
-"""The functions that the GPU's driver supplies when it loads PTX."""
 
 # The intrinsics that a GPU has no exact instruction for.
 _MATH_INTRINSIC = re.compile(
@@ -50,15 +48,15 @@ def _integers_in(mark: IrValue) -> list[int]:
     return [each.as_integer for each in parts if each.sort == Sort.INTEGER]
 
 
-def link_hidden(module: IrModule, others: Iterable[IrModule], *, user_allocates: bool) -> None:
+def link_hidden(module: IrModule, others: Iterable[IrModule], users_allocators: list[str]) -> None:
     """Links in the runtime and the hidden code, and marks buildtool's functions for inlining.
 
     Calls of `calloc`, `realloc` and `malloc` go to the runtime's versions where it has them, which
-    is on a GPU. `malloc` is left alone if the source uses it too, as `user_allocates` says. A
-    helper that is called on a thread's own stack is replaced with its non-atomic `__private`
-    version.
+    is on a GPU. Those versions suit only Enzyme's own calls, so the `users_allocators`, which the
+    source calls too, are left alone. A helper that is called on a thread's own stack is replaced
+    with its non-atomic `__private` version.
     """
-    allocators = ("calloc", "realloc", *(() if user_allocates else ("malloc",)))
+    allocators = (each for each in ("calloc", "realloc", "malloc") if each not in users_allocators)
     made = {name: module.function(name) for name in allocators}
     calls = {name: function.calls for name, function in made.items() if function}
     for function in (each for other in others for each in module.link(other)):

@@ -47,21 +47,24 @@ _WITHOUT_EFFECT = ("watch_", "active", "hold_", "zero_", "shuffle_", "send_")
 def link(work: Preparation, rules: Iterable[IrModule], runtime: IrModule) -> set[str]:
     """Links the built-in rules into the module, and redirects math calls to them.
 
-    The functions of `runtime` are only declared, so that Enzyme cannot see their bodies. Returns
-    the names of the external functions that `rules` added.
+    The first of `rules` has the math functions. Those of `runtime` are only declared, so that
+    Enzyme cannot see their bodies. Returns the names of the external functions that `rules` added.
     """
     module = work.module
     if not work.is_gpu and requests.needs_enzyme(module):
         _name_host_functions(module)
     called = {each: each.calls for each in module.functions if each not in work.ruled}
-    added = [function for each in rules for function in module.link(each)]
+    math, *others = (module.link(each) for each in rules)
+    added = [*math, *(function for each in others for function in each)]
     for defined in (each for each in runtime.functions if each.name.startswith(PREFIX)):
         _describe(module.declare(defined.name, defined.value_type), defined)
     for function in (each for each in module.functions if each.name.startswith(PREFIX)):
         if module.function(f"{function.name}__forward") or function.name.endswith("__inactive"):
             work.ruled[function] = {FORWARD, REVERSE}
     for function, calls in called.items():
-        if calls and not function.name.startswith("llvm."):
+        # The user's own `clear` or `realloc` has nothing to do with our helper of that name.
+        is_namesake = (helper := work.rule(function.name)) and helper not in math
+        if calls and not (is_namesake or function.name.startswith("llvm.")):
             _redirect(work, function, calls)
     _redirect_intrinsics(work)
     return {each.name for each in added}

@@ -19,13 +19,13 @@ _REPORT, _HIDDEN = Path("report.json"), Path("hidden.ll")
 def before_enzyme(module: IrModule, rules: Path, kind: str) -> None:
     """Prepares the module for Enzyme, and writes the hidden code and the report of findings."""
     work = Preparation(module, IrModule.empty(), is_gpu=kind != "cpu")
-    user_allocates = bool(module.function("malloc"))
+    users_allocators = [name for name in ("malloc", "realloc") if module.function(name)]
     libraries = [IrModule.read(rules / name) for name in ("math.ll", "threads.ll")]
     prepare(work, libraries, IrModule.read(rules / "runtime.ll"), is_cuda=kind == "cuda")
     work.hidden.write(_HIDDEN)
     report = {
         "needs_enzyme": requests.needs_enzyme(module),
-        "user_allocates": user_allocates,
+        "users_allocators": users_allocators,
         "requests": [place_of(each.call) for each in requests.find(module)],
         "findings": work.findings,
     }
@@ -44,7 +44,7 @@ def after_enzyme(module: IrModule, rules: Path, kind: str) -> None:
     ):
         finish.forbid_fusing(module)
     hidden = [IrModule.read(each) for each in (rules / "runtime.ll", _HIDDEN)]
-    finish.link_hidden(module, hidden, user_allocates=report["user_allocates"])
+    finish.link_hidden(module, hidden, report["users_allocators"])
     finish.name_deletes(module)
     finish.restore_variables(module, is_gpu=kind != "cpu")
     api.number("StripModuleDebugInfo", module)
