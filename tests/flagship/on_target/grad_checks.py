@@ -78,6 +78,7 @@ class Grad(unittest.TestCase):
             (jax.nn.softplus, [0, -800, 800], [0.5, 0, 1]),
             (jnp.linalg.norm, [0, 0, 0], [0, 0, 0]),
             (jnp.sqrt, [0, 1, 4], [np.inf, 0.5, 0.25]),
+            (lambda x: jnp.sqrt(x * x + -9.0), [3, 5, 5], [np.inf, 1.25, 1.25]),
             (jnp.prod, [0, 2, 3], [6, 0, 0]),
             (lambda x: jnp.where(x > 0, jnp.sqrt(x), 0), [-1, 0, 4], [0, 0, 0.25]),
             (

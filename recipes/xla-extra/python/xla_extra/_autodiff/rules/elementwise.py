@@ -87,7 +87,11 @@ def _sqrt(op: ir.Operation, dy: Tensor) -> list[Contribution]:
 def _is_sum_of_squares(value: ir.Value) -> bool:
     waiting, seen = [value], set()
     while waiting:
-        if (value := waiting.pop()) in seen or splat(value) is not None:
+        if (value := waiting.pop()) in seen:
+            continue
+        if (number := splat(value)) is not None:
+            if number < 0:
+                return False
             continue
         seen.add(value)
         op = producer(value)
@@ -108,7 +112,9 @@ def _terms(op: ir.Operation) -> list[ir.Value] | None:
         conjugate = producer(product.operands[1], "stablehlo.complex")
         part = conjugate and producer(conjugate.operands[0], "stablehlo.real")
         return [] if part and part.operands[0] == product.operands[0] else None
-    if name == "divide" or (name == "reduce" and combiner(op) == "add"):
+    if name == "divide":
+        return None if (splat(operands[1]) or 0) < 0 else operands[:1]
+    if name == "reduce" and combiner(op) == "add":
         return operands[:1]
     if name == "select":
         return operands[1:]
