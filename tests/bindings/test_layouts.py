@@ -9,7 +9,8 @@ import pytest
 
 from support import real_projects
 from support.cli import REPOSITORY, buildtool, write_files
-from support.projects import build
+from support.dependencies import output, wheels_of
+from support.projects import build, hello_project
 from support.targets import environment, run_program
 
 COMPILERS = {"linux-x64": "gcc", "win-x64": "x86_64-w64-mingw32-gcc-posix"}
@@ -123,3 +124,28 @@ def test_libpngs_header(platform, tmp_path):
     with (project / "recipe.toml").open("a") as recipe:
         recipe.write('\n[package]\nbindings = ["include/png.h"]\n')
     assert compare_with_gcc(project, ["png.h"], platform, tmp_path) > 300
+
+
+@pytest.mark.parametrize(
+    ("flag", "condition"),
+    [
+        ("-mavx2", "defined __AVX2__"),
+        ("-std=c89", "!defined __STDC_VERSION__"),
+        ("-std=c23", "__STDC_VERSION__ > 201710"),
+        ("-ffast-math", "defined __FAST_MATH__"),
+    ],
+)
+def test_a_header_sees_the_macros_that_flags_define(flag, condition, tmp_path):
+    header = f"""
+        #define ZEROS "\\0\\0"
+        struct box {{
+        #if {condition}
+            double more;
+        #endif
+            double last;
+        }};
+    """
+    extra = f'cflags = ["{flag}"]\n[package]\nbindings = ["box.h"]'
+    (wheel,), _ = wheels_of(hello_project(tmp_path / "box", extra, {"box.h": header}))
+    code = "from hello_native import api; print(api.box.last.offset, len(api.ZEROS))"
+    assert output([wheel], code) == "8 2"

@@ -13,7 +13,9 @@ from buildtool.toolchain.flags import Argument
 PROBE = "probe.c"
 
 _PREPROCESSING = ("-D", "-U", "-include", "-imacros", *flags.HEADER_DIR_OPTIONS)
-_LAYOUT = ("-fshort-", "-fpack-", "-fsigned-", "-funsigned-", "-fms-", "-mms-", "-mno-ms-")
+_LAYOUT = ("-fshort-", "-fpack-", "-fsigned-", "-funsigned-", "-fms-")
+# These define macros, such as `__AVX2__` or `_OPENMP`, by which a header may choose a layout.
+_DEFINING = ("-m", "-std=", "-ansi", "-fopenmp", "-pthread", "-ffast-math", "-ffinite-math-only")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class HeaderCompiler:
         toolchain = choice.embedded(self.platform)
         words = [word for header in self.headers for word in ("-include", str(header))]
         words += (f"-I{header.parent}" for header in self.headers)
-        own = (a for a in self.given if a.option in _PREPROCESSING or a.option.startswith(_LAYOUT))
+        own = filter(_affects_declarations, self.given)
         every = [*own, *flags.parse([*words, "-w", "-ferror-limit=0", *options, PROBE])]
         program, command = toolchain.compiler(is_cxx=False).command(every)
         with reads.recording() as recording, cache.scratch() as work:
@@ -48,3 +50,9 @@ class HeaderCompiler:
                 )
         reads.replay(recording.reads, is_complete=recording.is_complete)
         return finished
+
+
+def _affects_declarations(flag: Argument) -> bool:
+    is_for_cxx = flag.option == "-std=" and "++" in flag.value
+    is_wanted = flag.option in _PREPROCESSING or flag.option.startswith((*_LAYOUT, *_DEFINING))
+    return (is_wanted or flag.option == "-Xclang") and not is_for_cxx

@@ -13,7 +13,7 @@ _METADATA = re.compile(r"(?m)^(!\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$")
 _FIELD = re.compile(r'(\w+): (?:"([^"]*)"|([^,]*))')
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2})|\\\\")
 _GLOBAL = re.compile(
-    r'(?m)^@([\w.]+) = .*?\b(?:constant|global) (?:\[\d+ x i8\]|\S+) (c"[^"]*"|[^,\n]*)(.*)'
+    r'(?m)^@([\w.]+) = .*?\b(?:constant|global) (?:\[(\d+) x i8\]|\S+) (c"[^"]*"|[^,\n]*)(.*)'
 )
 
 
@@ -22,7 +22,12 @@ class Module:
 
     def __init__(self, text: str) -> None:
         self._nodes = {found[1]: (found[2], found[3]) for found in _METADATA.finditer(text)}
-        self._globals = {found[1]: (found[2], found[3]) for found in _GLOBAL.finditer(text)}
+        self._globals: dict[str, tuple[str, str]] = {}
+        for name, length, written, rest in _GLOBAL.findall(text):
+            # LLVM writes a string of nothing but zeros in this way.
+            is_zeros = length and written == "zeroinitializer" and name.startswith(".str")
+            spelt = 'c"' + "\\00" * int(length) + '"' if is_zeros else written
+            self._globals[name] = (spelt, rest)
 
     def node(self, reference: str | None) -> MetadataNode | None:
         """Returns the node for a reference such as `!12`, or `None`, which stands for `void`."""
@@ -64,8 +69,6 @@ class Module:
 
     def _string(self, variable: str) -> bytes | None:
         written = self._globals.get(variable, ("", ""))[0]
-        if written == "zeroinitializer" and variable.startswith(".str"):
-            return b""
         if not written.startswith('c"'):
             return None
         data = _ESCAPE.sub(
