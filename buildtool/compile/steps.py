@@ -42,6 +42,9 @@ class Steps:
         self._objects.update(names)
         pending = {n: u for n, u in zip(names, units, strict=True) if self._book.reuse(n) is None}
 
+        # Their old states would make the new objects look damaged to the next build.
+        outputs = {self._folder + name for name in pending}
+        self._book.look_again(lambda read: read[1] in outputs)
         numbers = itertools.count(1)
 
         def compile_one(name: str) -> None:

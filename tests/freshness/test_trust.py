@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 
 import pytest
@@ -169,3 +170,11 @@ def test_a_header_that_is_installed_elsewhere_is_named(tmp_path, env):
     sources = {"CMakeLists.txt": lists, "hello.c": "int value;", "value.h": ""}
     messages = build(project_of("cmake", tmp_path / "hello", sources), env=env)[1]
     assert "leaves out lib/hello/value.h" in messages
+
+
+def test_an_edit_is_compiled_once(tmp_path, env):
+    project = hello_project(tmp_path, files={"other.c": "int other;"})
+    build(project, env=env)
+    for number, name in enumerate(("hello.c", "other.c", "hello.c")):
+        write_files(project, {name: f"int changed_{number};"})
+        assert re.findall(r"compiling (\w+\.c)", build(project, env=env)[1]) == [name]

@@ -1,5 +1,7 @@
 """What real projects do, and what recipes get wrong."""
 
+import ctypes
+
 import pytest
 
 from buildtool.binary.read import read_binary
@@ -229,3 +231,52 @@ def test_enzymes_objects_are_linked_in(tmp_path, env):
     commands = script("$CC -shared -Wl,--no-undefined a.c -o liba.so")
     built = build(write_project(tmp_path / "slope", commands, rest, sources), env)
     assert built.evaluate("package.load().answer()") == "42"
+
+
+def test_libraries_of_one_name_keep_their_own_code_when_installing_edits_them(tmp_path, env):
+    commands = """
+        for name in x y; do
+            mkdir -p $name $PREFIX/$name
+            cc -g -shared -fPIC $name.c -o $name/libsame.so
+            cp $name/libsame.so $PREFIX/$name/ && $STRIP $PREFIX/$name/libsame.so
+        done
+    """
+    numbers = {"x": 1, "y": 2}
+    sources = {f"{name}.c": f"int answer(void) {{ return {n}; }}" for name, n in numbers.items()}
+    tables = "".join(f'[[library]]\nname = "{name}"\nfile = "{name}/*.so"\n' for name in numbers)
+    built = build(write_project(tmp_path / "twins", script(commands), tables, sources), env)
+    files = {"x": "lib/libx.so", "y": "y/libsame.so"}
+    assert {n: ctypes.CDLL(built.package / files[n]).answer() for n in numbers} == numbers
+
+
+def test_a_glob_of_several_static_libraries_goes_by_the_name_or_is_refused(tmp_path, env):
+    commands = "for n in a b; do cc -c $n.c && ar rc lib$n.a $n.o; done"
+    sources = {**ANSWER, "b.c": "int answer(void) { return 7; }"}
+    tables = '[[library]]\nname = "b"\nfile = "**/*.a"'
+    project = write_project(tmp_path / "two", script(commands), tables, sources)
+    assert ctypes.CDLL(build(project, env).package / "lib/libb.so").answer() == 7
+    replace_in(project / "recipe.toml", 'name = "b"', 'name = "c"')
+    assert "matches more than one static library" in failure(project, env, 4)
+
+
+@pytest.mark.parametrize(("rule", "warns"), [("install: absent.1\n\ttrue", True), ("", False)])
+def test_an_install_that_cannot_work_gets_a_warning(rule, warns, tmp_path, env):
+    makefile = f"liba.so:\n\t$(CC) -shared a.c -o $@\n{rule}\n".encode()
+    files = {**ANSWER, "Makefile": makefile}
+    project = write_project(tmp_path / "made", "system = 'script'", LIBRARY, files)
+    said = buildtool("build", cwd=project, env=env).stderr
+    assert ("make install" in said, "absent.1" in said) == (warns, warns)
+
+
+def test_inputs_that_would_share_a_variable_are_refused(tmp_path, env):
+    tables = f"{LIBRARY}\n[inputs]\na-b.path = '.'\na_b.path = '.'"
+    project = write_project(tmp_path / "clash", script("ls {inputs.a-b}"), tables, ANSWER)
+    assert "would both be $INPUT_A_B" in failure(project, env, 2)
+
+
+def test_added_sources_find_headers_in_a_folder_with_brackets(tmp_path, env):
+    tables = f'{LIBRARY}\nsources = ["more.c"]\ninclude-dirs = ["include"]'
+    files = {**ANSWER, "include/n.h": "#define N 5", "more.c": "#include <n.h>\nint n = N;"}
+    commands = script("cc -shared a.c -o liba.so")
+    built = build(write_project(tmp_path / "in[1]/added", commands, tables, files), env)
+    assert ctypes.c_int.in_dll(ctypes.CDLL(built.package / "lib/liba.so"), "n").value == 5

@@ -28,7 +28,7 @@ def completed(steps: Steps, extension: Extension) -> Extension:
     cxxflags = extension.cxxflags
     has_cxx = any(language.is_cxx for language in filter(None, map(language_of, listed)))
     if has_cxx and (nanobind := inputs.requirements.get("nanobind")):
-        if not any(path.name.startswith("nb_") for path in listed):
+        if not any(path.name in ("nb_combined.cpp", "nb_internals.cpp") for path in listed):
             sources.append(nanobind.folder / "nanobind/src/nb_combined.cpp")
         cxxflags = (*_NANOBIND_FLAGS, *cxx_flags(steps.job.plan, inputs), *cxxflags)
     folders = (glob.escape(str(path.parent)) for path in in_cython)

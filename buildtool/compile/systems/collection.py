@@ -142,7 +142,8 @@ def _static_library(wanted: Binary, places: Sequence[Path]) -> Path | None:
     """
     if not (kind_of(wanted).is_library and locate.pattern_of(wanted).endswith(".a")):
         return None
-    return next((path for place in places for path in _matches(wanted, place)), None)
+    matches = next(filter(None, (_matches(wanted, place) for place in places)), None)
+    return locate.only_archive(wanted, matches) if matches else None
 
 
 def _find(job: Job, wanted: Binary, places: Sequence[Path]) -> BinaryFile:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from buildtool.base import cache
-from buildtool.base.errors import BuildtoolError
+from buildtool.base.errors import BuildtoolError, CompileError
 from buildtool.base.platforms import Platform
 from buildtool.binary.formats import format_of
 from buildtool.binary.model import BinaryFile
@@ -76,6 +76,21 @@ def only(
         hint = 'have the project build it shared, or name its static library: file = "**/libx.a".'
     others = f"; it matches only:{_listing(matches)}" if matches else ""
     raise error(f"{subject} matches no {kind} {where}{others}", hint=hint)
+
+
+def only_archive(wanted: Binary, matches: list[Path]) -> Path:
+    """Returns the static library among `matches` that has the library's name, or the only one.
+
+    Identical copies count as one file. It raises `CompileError` if several files remain.
+    """
+    named = [path for path in matches if _is_named(path, wanted.name)] or matches
+    if len(set(map(cache.file_digest, named))) > 1:
+        raise CompileError(
+            f"'{wanted.name}': file = \"{wanted.file}\" matches more than one static library:"
+            f"{_listing(named)}",
+            hint="narrow `file` until it matches one.",
+        )
+    return named[0]
 
 
 def name_when_loaded(file: BinaryFile) -> str:

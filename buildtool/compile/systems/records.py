@@ -29,6 +29,7 @@ _REPLACED = frozenset(
         ),
     ]
 )
+_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def record_of(path: Path, records: Sequence[Record]) -> Record | None:
     """Returns the record of the link that made a file, or `None`.
 
     Installing may have renamed or edited the file, so it is matched by path, then by content, and
-    then by file name.
+    then by file name. Among several of that name, the most similar file counts.
     """
     path = path.resolve()
     for record in records:
@@ -81,11 +82,25 @@ def record_of(path: Path, records: Sequence[Record]) -> Record | None:
         is_as_large = record.output.stat().st_size == size
         if is_as_large and cache.file_digest(record.output) == cache.file_digest(path):
             return record
-    for record in records:
-        made = filter(None, (record.output, record.import_library))
-        if path.name in (each.name for each in made):
-            return record
-    return None
+    namesakes = [
+        (made, record)
+        for record in records
+        for made in (record.output, record.import_library)
+        if made and made.name == path.name
+    ]
+    if len(namesakes) > 1:
+        namesakes.sort(key=lambda each: -_likeness(path, each[0]))
+    return namesakes[0][1] if namesakes else None
+
+
+def _likeness(one: Path, other: Path) -> int:
+    """Counts the blocks that two files have in common at the same offset.
+
+    Stripping a binary or editing its run path leaves its code and data where they were.
+    """
+    first, second = one.read_bytes(), other.read_bytes() if other.is_file() else b""
+    starts = range(0, min(len(first), len(second)), _BLOCK)
+    return sum(first[at : at + _BLOCK] == second[at : at + _BLOCK] for at in starts)
 
 
 def _record(raw: Mapping[str, Any]) -> Record:

@@ -4,6 +4,7 @@ This link gives the binary its name, its run path, the loader's hook, and the re
 exports. It works in the same way for every build system, and needs no edit to the project.
 """
 
+import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -62,7 +63,7 @@ def _with_projects_headers(job: Job, binary: Binary, headers: Mapping[str, Path]
         for path in job.inputs.paths(binary.include_dirs)
     ]
     folders += (path.parents[name.count("/")] for name, path in list(headers.items())[:1])
-    return replace(binary, include_dirs=tuple(map(str, folders)))
+    return replace(binary, include_dirs=tuple(glob.escape(str(each)) for each in folders))
 
 
 def _own_symbols(binary: Binary, added: CompiledSources) -> tuple[str, ...]:

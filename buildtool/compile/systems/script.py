@@ -5,7 +5,7 @@ import re
 import shutil
 
 from buildtool.base import files, platforms, process, progress, reads
-from buildtool.base.errors import UnsupportedError
+from buildtool.base.errors import UnsupportedError, UsageError
 from buildtool.compile.systems.tools import TEMPLATES, write_winepath
 from buildtool.compile.systems.workspace import Layout, System, Workspace
 from buildtool.inputs.prefix import INSTALL_PREFIX
@@ -13,6 +13,7 @@ from buildtool.recipe.model import INPUT_REFERENCE
 
 _DEFAULT_SCRIPT = TEMPLATES / "make.sh"
 _MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
+_NOTHING_TO_INSTALL = re.compile(r"No rule to make target .install.\.")
 # The last word of an install command is its destination.
 _DESTINATION = re.compile(r"""\s["']?(/[^\s"';]+)["']?\s*(?:;|&&|$)""", re.MULTILINE)
 
@@ -23,8 +24,10 @@ def _build(workspace: Workspace) -> None:
     if commands is None:
         workspace.require("configure", "configure.ac", *_MAKEFILES)
         commands = _DEFAULT_SCRIPT.read_text(encoding="utf-8")
+    commands = _with_variables(commands)
+    _check_variables(workspace, commands)
     workspace.installed.mkdir(parents=True)
-    _run(workspace, _with_variables(commands), "running the build script", configures=True)
+    _run(workspace, commands, "running the build script", configures=True)
 
 
 def _install(workspace: Workspace) -> None:
@@ -33,8 +36,14 @@ def _install(workspace: Workspace) -> None:
         return
     make = 'make -j1 PREFIX="{0}" prefix="{0}" {1} install'
     staged = make.format("$CONFIGURED_PREFIX", 'DESTDIR="$STAGE"')
-    # This exits with 2 if there is no such target.
-    if _run(workspace, f"{staged} --question", "asking make", check=False).returncode == 2:
+    asked = _run(workspace, f"LC_ALL=C {staged} --question", "asking make", check=False)
+    if asked.returncode == 2:
+        if not _NOTHING_TO_INSTALL.search(asked.stderr):
+            progress.warn(
+                "did not run `make install`, which make says cannot work. Binaries come from the"
+                f" build tree; name the headers to ship in package.headers.\n"
+                f"{process.tail(asked.stderr)}"
+            )
         return
     for command in (staged, make.format("$PREFIX", "")):
         shown = _run(workspace, f"{command} --dry-run", "asking make", check=False).stdout
@@ -109,6 +118,18 @@ def _variable(input_name: str) -> str:
 def _with_variables(commands: str) -> str:
     """Replaces each `{inputs.NAME}` with a shell variable, so that no path is read as code."""
     return INPUT_REFERENCE.sub(lambda found: f"${{{_variable(found[1])}}}", commands)
+
+
+def _check_variables(workspace: Workspace, commands: str) -> None:
+    """Refuses a script that uses a variable which stands for two inputs, such as a-b and a_b."""
+    seen: dict[str, str] = {}
+    for name in workspace.job.inputs.folders:
+        other = seen.setdefault(variable := _variable(name), name)
+        if other != name and re.search(rf"\b{variable}\b", commands):
+            raise UsageError(
+                f"the inputs {other} and {name} would both be ${variable} in the script",
+                hint="rename one of them.",
+            )
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
