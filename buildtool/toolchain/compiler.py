@@ -38,7 +38,8 @@ class Compiler(NamedTuple):
         # Drop the default for a macro that the arguments define. A second definition would cause a
         # warning, which a project may have made an error.
         words = [word for word in self.defaults if word.partition("=")[0] not in defined]
-        standard = value_of(kept, "-std=") or "gnu"
+        is_ansi = any(each.option == "-ansi" for each in kept)
+        standard = value_of(kept, "-std=") or ("c90" if is_ansi else "gnu")
         words += self.in_iso_c if "gnu" not in standard and "++" not in standard else ()
         for argument in kept:
             words += self._replaced(argument)

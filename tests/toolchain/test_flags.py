@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 
+import pefile
 import pytest
 from toolchain.differential import (
     GCC,
@@ -17,7 +18,8 @@ from toolchain.differential import (
 )
 
 from buildtool.binary.read import read_binary
-from support.cli import write_files
+from support.cli import build_wheels, buildtool, write_files
+from support.projects import hello_project, member
 from support.targets import run_program
 
 LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Og", "-Ofast", "-O4")
@@ -189,3 +191,19 @@ def test_a_dll_exports_what_it_takes_from_a_static_library_as_with_mingw(tmp_pat
         subprocess.run(command.split(), cwd=project, check=True)
     for library in (build(project, "win-x64").file("api"), project / "theirs.dll"):
         assert {each.name for each in read_binary(library).exports} == {"api", "core"}
+
+
+@pytest.mark.parametrize(
+    ("cflags", "macro"), [("-march=corei7-avx", "__AVX__"), ("-march=k8-sse3", "__SSE3__")]
+)
+def test_a_hyphen_in_gccs_name_of_a_cpu_takes_nothing_away(tmp_path, cflags, macro):
+    files = {"check.c": f"#ifndef {macro}\n#error\n#endif\n"}
+    said = buildtool("build", cwd=hello_project(tmp_path, f'cflags = ["{cflags}"]', files)).stderr
+    assert "build.cpu-features" in said
+
+
+def test_windows_version_numbers_reach_their_own_fields(tmp_path):
+    extra = 'ldflags = ["-Wl,--major-subsystem-version,10,--major-os-version,7"]'
+    wheel = build_wheels(hello_project(tmp_path, extra), tmp_path / "out", "win-x64")["win-x64"]
+    header = pefile.PE(data=member(wheel, "hello.dll")).OPTIONAL_HEADER
+    assert (header.MajorSubsystemVersion, header.MajorOperatingSystemVersion) == (10, 7)

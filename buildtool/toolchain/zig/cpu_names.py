@@ -17,6 +17,8 @@ _FAMILIES = {
 _CPU = re.compile(r'\.name = "(\w+)",\s+\.llvm_name = "([^"]+)"')
 _FEATURE = re.compile(r'\(Feature\.@?"?(\w+)"?\)\] = \.\{\s+\.llvm_name = "([^"]+)"')
 _PLAIN_CPUS = ("baseline", "generic")
+# For gcc these name a CPU with a feature. In zig's syntax they would take the feature away.
+_GCC_NAMES = ("corei7-avx", "k8-sse3", "opteron-sse3", "athlon64-sse3")
 
 
 def translated(arguments: Iterable[Argument], arch: str) -> list[Argument]:
@@ -44,7 +46,7 @@ def _feature_switch(argument: Argument, arch: str) -> list[str] | None:
 
 
 def _for_clang(argument: Argument, arch: str) -> list[str] | None:
-    if arch not in _FAMILIES:
+    if arch not in _FAMILIES or argument.value in _GCC_NAMES:
         return None
     family, option = _FAMILIES[arch]
     cpus, features = _names(family)

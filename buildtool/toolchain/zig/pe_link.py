@@ -63,7 +63,7 @@ _TRANSLATED: Mapping[str, Words] = {
         )
     },
 }
-_VERSIONS = {"image": "-version:", "os": "-osversion:", "subsystem": "-osversion:"}
+_VERSIONS = {"image": "-version:", "os": "-osversion:", "subsystem": "-subsystem:{},"}
 
 
 def link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.Finished:
@@ -126,7 +126,8 @@ def _link(platform: Platform, job: Link, libraries: Sequence[Path]) -> process.F
     if not options & {"-nostdlib", "-nostartfiles"}:
         words.append(str(start))
     words += _translated(link_options.relevant(job.arguments, platform), platform, job.cwd)
-    words += _versions(job.arguments)
+    chosen = (word.partition(":")[2] for word in reversed(words) if word.startswith("-subsystem:"))
+    words += _versions(job.arguments, next(chosen, "windows").partition(",")[0])
     # The runtime also holds the import libraries of kernel32 and its like.
     if not (link_options.takes_default_libraries(job.arguments) or "-l" in options):
         return lld.run("lld-link", words, job)
@@ -161,8 +162,8 @@ def _translated(arguments: Sequence[Argument], platform: Platform, cwd: Path) ->
             raise link_options.refusal(argument, platform)
 
 
-def _versions(arguments: Sequence[Argument]) -> Iterator[str]:
+def _versions(arguments: Sequence[Argument], subsystem: str) -> Iterator[str]:
     for kind, option in _VERSIONS.items():
         major, minor = (value_of(arguments, f"-Wl,{n}-{kind}-version") for n in ("major", "minor"))
         if major or minor:
-            yield f"{option}{major or 0}.{minor or 0}"
+            yield f"{option.format(subsystem)}{major or 0}.{minor or 0}"

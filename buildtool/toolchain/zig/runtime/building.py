@@ -14,7 +14,11 @@ OWN_SOURCES = Path(__file__).with_name("sources")
 _FLAGS = ("-O2", "-DNDEBUG", "-w", "-ffunction-sections", "-fdata-sections")
 _ARCHIVE_LAYOUTS = {"elf": "gnu", "pe": "gnu", "macho": "darwin"}
 # A runtime takes minutes to build, so only the code that decides its content is in its key.
-_COMMON_CODE = ("buildtool/toolchain/zig/clang.py", "buildtool/toolchain/compiler.py")
+_COMMON_CODE = (
+    *("buildtool/toolchain/compiler.py", "buildtool/toolchain/flags.py"),
+    *(f"buildtool/toolchain/zig/{name}.py" for name in ("clang", "cpu_names", "install")),
+    "buildtool/binary/macho_symbols.py",
+)
 _RUNTIME_CODE = "buildtool/toolchain/zig/runtime"
 CXX_RUNTIME = "C++ runtime"
 _CXX_RUNTIME_CODE = ("building.py", "cxx.py", "sources/type_names.h")
