@@ -31,7 +31,7 @@ _HELPERS = (
 )
 _LISTS = (
     *("sources", "include_dirs", "undef_macros", "extra_compile_args", "extra_link_args"),
-    *("libraries", "extra_objects"),
+    *("libraries", "library_dirs", "extra_objects"),
 )
 
 

@@ -19,11 +19,11 @@ _FIRST_VERSION = "0.1.0"
 # letters and digits are compared.
 _PHRASES = {
     "libpng-2.0": "png reference library license version 2",
+    "MPL-2.0": "mozilla public license version 2 0",
     "LGPL-2.1-or-later": "gnu lesser general public license version 2 1",
     "LGPL-3.0-or-later": "gnu lesser general public license version 3",
     "GPL-2.0-or-later": "gnu general public license version 2 june",
     "GPL-3.0-or-later": "gnu general public license version 3 29 june",
-    "MPL-2.0": "mozilla public license version 2 0",
     "Apache-2.0": "apache license version 2 0",
     "BSL-1.0": "boost software license",
     "Unlicense": "this is free and unencumbered software released into the public domain",

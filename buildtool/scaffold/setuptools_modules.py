@@ -31,7 +31,7 @@ def of_setuptools(project: Project, setup: Setup) -> Draft | None:
     other platforms becomes overrides.
     """
     by_platform = {
-        name: {str(table["name"]): table for table in _tables(project, described["modules"])}
+        name: {str(table["name"]): table for table in _tables(project, described["modules"], name)}
         for name, described in setup.by_platform.items()
     }
     if not (by_platform := {name: tables for name, tables in by_platform.items() if tables}):
@@ -89,7 +89,11 @@ def _overrides(
                     yield pattern, {"name": module, **own}
 
 
-def _tables(project: Project, modules: Sequence[Mapping[str, Any]]) -> tuple[Table, ...]:
+def _tables(
+    project: Project, modules: Sequence[Mapping[str, Any]], platform: str
+) -> tuple[Table, ...]:
+    translated = _translated if platforms.get(platform).system == "win" else iter
+
     def own(names: Sequence[str]) -> tuple[str, ...]:
         inside = (posixpath.normpath(each) for each in names if is_inside(project, each))
         return tuple(map(glob.escape, dict.fromkeys(inside)))
@@ -100,12 +104,13 @@ def _tables(project: Project, modules: Sequence[Mapping[str, Any]]) -> tuple[Tab
         if not _defines_module(project, sources):
             continue
         flags = [f"-D{m}" for m in module["macros"]] + [f"-U{m}" for m in module["undef_macros"]]
-        flags += _translated(module["extra_compile_args"])
+        flags += translated(module["extra_compile_args"])
         limit = re.search(r"-DPy_LIMITED_API=0x0?3([\da-fA-F]{2})", " ".join(flags))
         in_cxx = [each for each in flags if each.startswith("-std=") and "++" in each]
         for_cython = [f"-X{key}={value}" for key, value in module["directives"].items()]
         has_cython = any(each.endswith(".pyx") for each in sources)
-        linked = (*_translated(module["extra_link_args"]), *(f"-l{n}" for n in module["libraries"]))
+        linked = [f"-L{each}" for each in module["library_dirs"] if is_inside(project, each)]
+        linked += (*translated(module["extra_link_args"]), *(f"-l{n}" for n in module["libraries"]))
         tables.append(
             {
                 **table_for(module["name"], f"3.{int(limit[1], 16)}" if limit else ""),

@@ -170,3 +170,18 @@ def test_a_published_project_passes_its_own_tests(name, platform, tmp_path):
     said = made.run(["-m", "pytest", "-p", "no:cacheprovider", tests]).stdout
     assert " passed" in said
     assert "speedups unavailable" not in said
+
+
+def test_paths_for_the_linker_are_not_taken_for_microsofts_flags(tmp_path):
+    setup = """
+        import sys
+        from setuptools import Extension, setup
+        more = ["/LTCG"] if sys.platform == "win32" else ["/Users/me/libx.a"]
+        setup(name="sums", ext_modules=[Extension("in_c", ["in_c.c"], libraries=["x"],
+              library_dirs=["lib", "/usr/local/lib"], extra_link_args=more)])
+    """
+    files = {"setup.py": setup, "in_c.c": "PyInit_in_c; PyModuleDef", "lib/libx.a": ""}
+    buildtool("init", cwd=write_files(tmp_path, files))
+    settings = load_recipe(tmp_path / "recipe.toml").by_platform
+    assert settings["macos-x64"].extension[0].ldflags == ("-Llib", "/Users/me/libx.a", "-lx")
+    assert settings["win-x64"].extension[0].ldflags == ("-Llib", "-lx")

@@ -1,6 +1,7 @@
 """`buildtool init`"""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -226,3 +227,16 @@ def test_loose_sources_get_their_metadata_dependencies_and_openmp(tmp_path):
     assert list(recipe["project"].values()) == ["libdemo-native", "1.2.3", "BSD-3-Clause"]
     assert recipe["library"] == [{"name": "demo", "sources": ["*.c"], "uses": ["zstd"]}]
     assert recipe["build"]["openmp"] is True
+
+
+@pytest.mark.parametrize(
+    ("file", "terms"),
+    [
+        *((name, name) for name in ("MPL-2.0", "Apache-2.0", "CC0-1.0")),
+        *(("GPL-2", "GPL-2.0-or-later"), ("GPL-3", "GPL-3.0-or-later")),
+        *(("LGPL-2.1", "LGPL-2.1-or-later"), ("LGPL-3", "LGPL-3.0-or-later")),
+    ],
+)
+def test_a_licence_is_not_taken_for_one_that_it_mentions(file, terms, tmp_path):
+    text = Path("/usr/share/common-licenses", file).read_bytes()
+    assert drafted(tmp_path, {"a.c": "int a;", "LICENSE": text})["project"]["license"] == terms
