@@ -20,6 +20,7 @@ _MICROSOFT = re.compile(
 # Every CPython for Windows brings these.
 _WITH_PYTHON = re.compile(r"vcruntime140(_1)?\.dll", re.IGNORECASE)
 _PYTHON = re.compile(r"python3\d*t?\.dll|libpypy[\d.]*-c\.dll", re.IGNORECASE)
+_LIBPYTHON = re.compile(r"libpython3[\d.]*[dmt]*\.(so[\d.]*|dylib)")
 
 
 def is_nvidia_driver(name: str) -> bool:
@@ -41,8 +42,8 @@ def is_microsoft(name: str) -> bool:
 
 
 def is_restricted(name: str) -> bool:
-    """Returns whether the library is NVIDIA's or Microsoft's, and so is not bundled by default."""
-    return is_microsoft(name) or nvidia_stub(name) is not None
+    """Returns whether the library is bundled only if `audit.bundle` names it."""
+    return is_microsoft(name) or is_libpython(name) or nvidia_stub(name) is not None
 
 
 def comes_with_python(name: str) -> bool:
@@ -53,3 +54,8 @@ def comes_with_python(name: str) -> bool:
 def is_python(name: str) -> bool:
     """Returns whether the DLL is the interpreter's own, of CPython or of PyPy."""
     return _PYTHON.fullmatch(name) is not None
+
+
+def is_libpython(name: str) -> bool:
+    """Returns whether the library is CPython's interpreter for Linux or macOS."""
+    return _LIBPYTHON.fullmatch(name) is not None

@@ -1,6 +1,7 @@
 """The audit as part of `buildtool build`."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -78,3 +79,19 @@ def test_pythons_api_is_refused_unless_declared_external(tmp_path):
     recipe(folder, f'{LIBRARY}[audit]\nexternal = ["Py_*"]')
     wheel = build_wheels(folder, tmp_path / "dist", "linux-x64")["linux-x64"]
     assert audit_wheel(wheel).trusted_symbols == 1
+
+
+def test_libpython_is_bundled_only_if_it_is_named(tmp_path):
+    name, folder = "libpython3.12.so.1.0", tmp_path / "project"
+    files = {"python.c": "int inside;", "sample.c": "extern int inside; int *sample = &inside;"}
+    recipe(folder, tables := '[build]\nsystem = "prebuilt"\n[[library]]\nname = "sample"\n', files)
+    for words in (
+        f"python.c -o {name} -Wl,-soname,{name}",
+        f"sample.c -o libsample.so {name} -Wl,-rpath,$ORIGIN",
+    ):
+        subprocess.run(["gcc", "-shared", "-fPIC", *words.split()], cwd=folder, check=True)
+    assert "second interpreter" in failed_build(folder)
+    recipe(folder, f'{tables}[audit]\nbundle = ["{name}"]')
+    assert (
+        b"lib/libpython3" in build_wheels(folder, tmp_path, "linux-x64")["linux-x64"].read_bytes()
+    )

@@ -90,7 +90,15 @@ def missing_libraries(subject: Subject) -> Iterator[Finding]:
     platform = subject.platform
     looked = f" (looked in {listed(map(str, subject.search_dirs))})" if subject.search_dirs else ""
     for member, name in _missing(subject):
-        if not vendors.is_restricted(file_name(name)) and not is_other_libc(platform, name):
+        if vendors.is_libpython(file_name(name)):
+            yield Finding(
+                "libraries",
+                member.name,
+                f"needs {name}, which would bring a second interpreter into Python's process",
+                "link without libpython, since Python provides those symbols. For a program that"
+                f' embeds Python, set bundle = ["{file_name(name)}"] in the recipe\'s [audit].',
+            )
+        elif not vendors.is_restricted(file_name(name)) and not is_other_libc(platform, name):
             yield Finding(
                 "libraries",
                 member.name,
