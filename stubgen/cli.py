@@ -88,6 +88,11 @@ def command(
             hint="XLA's stubs leave loading and failure to your resolver; drop the other options.",
         )
 
+    rules: dict[str, str] = {}
+    for pattern, status in map(_split_rule, returns):
+        # The last match wins, so a pattern that is given again has to move to the end.
+        rules = {**{k: v for k, v in rules.items() if k != pattern}, pattern: status}
+
     def read(platform: Platform) -> stubgen.Library:
         return stubgen.read_library(
             source,
@@ -95,7 +100,7 @@ def command(
             name=name,
             load_names=load_names,
             on_missing=on_missing,
-            returns=dict(map(_split_rule, returns)),
+            returns=rules,
             include=include,
             exclude=exclude,
         )

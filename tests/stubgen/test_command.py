@@ -65,6 +65,7 @@ def names_in(folder):
 def test_the_files_for_each_kind_of_platform(tmp_path):
     write_files(tmp_path, {"my list é.symbols": "a\nb_name\nc\n"})
     options = ["--name", "foo", "--load-name", "other.x", "--on-missing", "-1", "--exclude", "c"]
+    options += ["--returns", "*_name=5", "--returns", "b*=6"]
     options += ["--returns", "*_name=string", "--platform", "linux-64,WIN_AMD64"]
     done = buildtool("stubgen", "my list é.symbols", "--out", "a b", *options, cwd=tmp_path)
     linux, windows = tmp_path / "a b/linux-x64", tmp_path / "a b/win-x64"
