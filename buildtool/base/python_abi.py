@@ -46,8 +46,10 @@ class PythonAbi:
         return WheelTag(platforms, python, abi)
 
     def is_in(self, versions: "SpecifierSet") -> bool:
-        """Returns whether the specifiers allow this version. Only patches 0 and 99 are tried."""
-        return any(f"3.{self.minor}.{patch}" in versions for patch in (0, 99))
+        """Returns whether the specifiers allow any patch release of this version."""
+        named = map(int, re.findall(rf"3\.{self.minor}\.(\d+)", str(versions)))
+        patches = (0, 99, *(patch + step for patch in named for step in (0, 1)))
+        return any(f"3.{self.minor}.{patch}" in versions for patch in patches)
 
     def serves(self, other: "PythonAbi") -> bool:
         """Returns whether a module that was built for this ABI works in the interpreter `other`."""

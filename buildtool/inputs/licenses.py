@@ -5,8 +5,10 @@ from pathlib import Path
 
 from buildtool.freshness import states
 
-_LICENSE_NAME = re.compile(r"(licen[cs]e|copying|notice|copyright)([-_.].*)?", re.IGNORECASE)
-LICENSE_GLOBS = ("[Ll][Ii][Cc][Ee][Nn]*", "[Cc][Oo][Pp][Yy]*", "[Nn][Oo][Tt][Ii]*", "*.dist-info")
+_LICENSE_NAME = re.compile(
+    r"((un|mit[-_.]|bsd[-_.])?licen[cs]e|copying|notice|copyright)([-_.].*)?", re.IGNORECASE
+)
+LICENSE_GLOBS = ("*[Ll][Ii][Cc][Ee][Nn]*", "[Cc][Oo][Pp][Yy]*", "[Nn][Oo][Tt][Ii]*", "*.dist-info")
 """Globs that cover at least every file that `license_files_in` can find."""
 
 

@@ -75,10 +75,12 @@ def get(url: str, headers: Mapping[str, str], *, what: str) -> Iterator[Reply]:
     `what` names the step in errors, such as "downloading a.zip".
     """
     settings, timeout = pip_config.settings(), pip_config.timeout()
-    session = _session(settings.get("cert"), settings.get("client-cert"), settings.get("proxy"))
+    session = _session(settings.get("cert"), settings.get("client-cert"))
+    # The session's own proxies would lose to HTTPS_PROXY, and in pip the setting wins.
+    proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := settings.get("proxy"))}
     with _failing_as(TransferError, what):
         response = parallel.interruptible(
-            lambda: session.get(url, headers=headers, stream=True, timeout=timeout)
+            lambda: session.get(url, headers=headers, stream=True, timeout=timeout, proxies=proxies)
         )
     try:
         yield Reply(response, what)
@@ -107,7 +109,7 @@ def retrying(attempt: Callable[[], _Result], received: Callable[[], int] = lambd
 
 
 @functools.cache
-def _session(cert: str | None, client_cert: str | None, proxy: str | None) -> requests.Session:
+def _session(cert: str | None, client_cert: str | None) -> requests.Session:
     session = requests.Session()
     session.headers["User-Agent"] = f"buildtool/{__version__}"
     retry = Retry(
@@ -121,8 +123,6 @@ def _session(cert: str | None, client_cert: str | None, proxy: str | None) -> re
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     session.verify = cert or True
     session.cert = client_cert
-    if proxy:
-        session.proxies = {"http": proxy, "https": proxy}
     return session
 
 

@@ -197,14 +197,16 @@ def _write(members: dict[PurePosixPath, _Member], folder: Path) -> None:
 
 
 def _make_link(link: Path, target: str, folder: Path) -> None:
-    """Makes a symbolic link, or copies the target file where the system allows no links."""
+    """Makes a symbolic link, or copies its target where the system allows no links."""
     try:
         link.symlink_to(target)
     except OSError:
         # Windows allows links only in developer mode.
-        _check_inside(link.parent / target, folder)
-        if (link.parent / target).is_file():
-            shutil.copy2(link.parent / target, link)
+        _check_inside(source := link.parent / target, folder)
+        if source.is_file():
+            shutil.copy2(source, link)
+        elif source.is_dir() and not link.resolve().is_relative_to(source.resolve()):
+            shutil.copytree(source, link)
 
 
 def _check_inside(path: Path, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import PathDistribution
@@ -44,7 +45,7 @@ def from_wheel(plan: Plan, folder: Path) -> Prefix | None:
     }
     notices = tuple(files.walk_files(described.parent / "licenses"))
     own = component_of(manifest["name"], manifest["version"], about["License-Expression"], notices)
-    prefix = from_build(plan, manifest, content, own)
+    prefix = from_build(plan, manifest, package.name, content, own)
     inside = (
         Component(each["name"], each["version"], "static", each.get("purl"))
         for each in bill["components"]
@@ -53,8 +54,8 @@ def from_wheel(plan: Plan, folder: Path) -> Prefix | None:
     return replace(prefix, dependency=replace(prefix.dependency, components=(own, *inside)))
 
 
-def read_manifest(package: Path) -> Manifest | None:
-    """Reads an import package's manifest without running it.
+def read_manifest(package: Path | zipfile.Path) -> Manifest | None:
+    """Reads the manifest of an import package, in a folder or a wheel, without running it.
 
     It returns `None` if the file is unreadable or has another format. Manifests from older releases
     lack the newer keys.
@@ -78,12 +79,14 @@ def component_of(name: str, version: str, spdx: object, notices: tuple[Path, ...
     return Component(name, version, "input", purl, license=terms, license_files=notices)
 
 
-def from_build(plan: Plan, manifest: Manifest, content: Content, own: Component) -> Prefix:
+def from_build(
+    plan: Plan, manifest: Manifest, package: str, content: Content, own: Component
+) -> Prefix:
     """Lays a built package out in the cache, and returns it as a prefix.
 
-    `content` holds the files of the import package, and `own` is its SBOM entry. `plan` belongs to
-    the recipe that uses the package. If that recipe depends on the package's wheel, the libraries
-    will be loaded from there and not bundled.
+    `package` is the name of the import package, `content` holds its files, and `own` is its SBOM
+    entry. `plan` belongs to the recipe that uses the package. If that recipe depends on the
+    package's wheel, the libraries will be loaded from there and not bundled.
     """
     name, platform = manifest["name"], plan.platform
     if len(manifest["builds"]) != 1:
@@ -113,7 +116,7 @@ def from_build(plan: Plan, manifest: Manifest, content: Content, own: Component)
     if plan.recipe.requirement_on(name):
         _check_version(plan.recipe, name, manifest["version"])
         by_file = {file: each for each, file in libraries.items()}
-        wheel = SharedWheel(name, import_name(name), manifest["version"], by_file)
+        wheel = SharedWheel(name, package, manifest["version"], by_file)
     return Prefix(
         root,
         name,

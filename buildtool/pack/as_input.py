@@ -30,7 +30,7 @@ def lay_out(user: Plan, plan: Plan, inputs: Inputs, compiled: Compiled) -> Fetch
     own = wheel_prefix.component_of(
         recipe.name, recipe.version, recipe.project.get("license"), notices
     )
-    prefix = wheel_prefix.from_build(user, manifest, content, own)
+    prefix = wheel_prefix.from_build(user, manifest, recipe.import_name, content, own)
     # A library that will be bundled brings along every component that was compiled into it.
     inside = () if prefix.wheel else (*inputs.components, *compiled.components)
     owners = {**compiled.owners, **prefix.dependency.owners}

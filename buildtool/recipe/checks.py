@@ -151,6 +151,10 @@ def _check_input(source: Input, place: Place) -> None:
         _check_conda_spec(source.conda, place / "conda")
     if source.only and (source.conda or source.recipe):
         raise (place / "only").error("has no effect", "remove it; only archives are unpacked.")
+    if source.license_files and (source.conda or source.recipe):
+        raise (place / "license-files").error(
+            "has no effect", "remove it; a package or a recipe names its own notices."
+        )
     for key, partner in (("url", "sha256"), ("git", "rev")):
         if (getattr(source, key) is None) != (getattr(source, partner) is None):
             raise place.error(f"needs {key} and {partner} together", "add the missing one.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from buildtool.base import process, tables
+from buildtool.base import process, progress, tables
 from buildtool.base.errors import UsageError
 from buildtool.base.text import read_text
 
@@ -114,6 +114,11 @@ def _from_tag(folder: Path, prefix: str, place: tables.Place) -> str:
             f"comes from a git tag, and git finds no commit in {folder}\n"
             f"{process.tail(commit.stderr)}",
             "build from a clone or an sdist, or set `file` in [version].",
+        )
+    if not is_in_clone(folder):
+        progress.warn(
+            f"the version comes from the tags of a clone that tracks no file in {folder}. If that"
+            " clone is another project's, set `file` in [version]."
         )
     glob = re.sub(r"([*?[\\])", r"\\\1", prefix) + "[0-9]*"
     # `describe` picks any of several tags on one commit, and 1.0 has to win over 1.0rc1.

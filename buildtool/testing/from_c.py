@@ -9,6 +9,7 @@ from buildtool.base.platforms import Platform
 from buildtool.inputs.unpack import unpack
 from buildtool.inputs.wheel_prefix import read_manifest
 from buildtool.pack.description import TEST_PREFIX, Description
+from buildtool.recipe.model import import_name
 from buildtool.running.runners import Runner
 from buildtool.testing.pythons import SCRIPTS
 from buildtool.toolchain import choice, oneshot
@@ -60,11 +61,11 @@ def _unpack_needed(tree: Path, package: str, wheel: Path, neighbours: Path) -> l
     """
     manifest, folders = read_manifest(tree / package), list[Path]()
     for other in manifest.get("wheels", ()) if manifest else ():
-        name, tags = other["import_name"], f"py3-none-{wheel.name.rpartition('-')[2]}"
-        file = neighbours / f"{name}-{other['version']}-{tags}"
-        if not file.is_file():
+        name, release = other["import_name"], f"{import_name(other['name'])}-{other['version']}"
+        wanted = f"{release}-*-{wheel.name.rpartition('-')[2]}"
+        if (file := min(neighbours.glob(wanted), default=None)) is None:
             raise TestError(
-                f"{wheel.name} needs libraries from {file.name}, which is not in {neighbours}",
+                f"{wheel.name} needs libraries from {wanted}, which is not in {neighbours}",
                 hint="put it there; `buildtool build` writes the two together.",
             )
         if not (tree / name).exists():

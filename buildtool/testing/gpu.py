@@ -1,6 +1,5 @@
 """Lets a Windows wheel's test use this machine's GPU under Wine, through the relay DLLs."""
 
-import ast
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from buildtool import relay
 from buildtool.base import files, process, progress
 from buildtool.base.errors import TestError
+from buildtool.inputs.wheel_prefix import read_manifest
 from buildtool.loader.cuda import places
 from buildtool.pack.description import Description
 from buildtool.pack.package import cuda
@@ -86,10 +86,10 @@ def _libraries_by_major(wheel: Path, description: Description) -> dict[int, list
     The major is 0 for a wheel that needs only the driver.
     """
     with zipfile.ZipFile(wheel) as archive:
-        module = ast.parse(archive.read(f"{description.import_name}/_manifest.py"))
-    (value,) = (each.value for each in module.body if isinstance(each, ast.AnnAssign))
-    manifest = ast.literal_eval(value or "")
-    majors = (build["cuda"] for build in manifest["builds"] if manifest["cuda"])
+        manifest = read_manifest(zipfile.Path(archive) / description.import_name)
+    if not (manifest and manifest["cuda"]):
+        return {}
+    majors = (build["cuda"] for build in manifest["builds"])
     return {major: list(manifest["cuda"][major]) for major in majors}
 
 

@@ -24,7 +24,7 @@ def identifiers(recipe: Recipe) -> dict[str, str]:
     step, or needs a wheel that none of `_PYTHONS` can build.
     """
     allowed = SpecifierSet(recipe.project["requires-python"])
-    usable = [version for version in _PYTHONS if version.removesuffix("t") in allowed]
+    usable = [version for version in _PYTHONS if python_abi.named(version).is_in(allowed)]
     if not usable or any(settings.enzyme for settings in recipe.by_platform.values()):
         return {}
     found = {}

@@ -3,9 +3,11 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
 
 from buildtool.base import parallel, process, text
 from buildtool.base.errors import CompileError, UsageError
+from buildtool.base.python_abi import PythonAbi
 
 
 @given(st.binary(max_size=40))
@@ -48,3 +50,9 @@ def test_parallel_work_keeps_its_order_and_its_errors():
 def test_text_reads_the_same_however_it_was_saved(lines, encoding, mark, line_end):
     data = (mark + line_end.join(["#", *lines])).encode(encoding)
     assert text.decode_text(data, "file") == "\n".join(["#", *lines])
+
+
+@pytest.mark.parametrize("versions", ["==3.12.4", ">3.12.1,<3.12.9", ">=3.12.4,<3.13", "==3.12.*"])
+def test_a_range_of_patch_releases_allows_its_own_python(versions):
+    found = [minor for minor in range(9, 16) if PythonAbi(minor).is_in(SpecifierSet(versions))]
+    assert found == [12]

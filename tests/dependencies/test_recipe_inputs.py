@@ -267,3 +267,12 @@ def test_cxx_crosses_between_recipes_with_one_runtime(platform, is_shared, tmp_p
     wheels, _ = wheels_of(top, platform)
     expected = str(len("no shape has 4 corners"))
     assert output(wheels, "import top; print(top.load().top())", platform) == expected
+
+
+def test_a_shared_wheel_whose_own_code_has_its_name(tmp_path):
+    top = pair(tmp_path, "counter")
+    write_files(tmp_path / "counter", {"counter.py": "OWN = 1"})
+    replace_in(tmp_path / "counter/recipe.toml", "[package]", '[package]\nmodules = ["counter.py"]')
+    wheels, _ = wheels_of(top)
+    assert output(wheels, "import top; print(top.load().top())") == "100"
+    assert "ran from C" in wheels_of(top, "musl-x64", "--test")[1]

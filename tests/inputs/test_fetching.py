@@ -210,3 +210,22 @@ def test_a_mangled_lock_reads_or_gives_our_error(tmp_path_factory, start, length
     except BuildtoolError as error:
         outcome = str(path) in error.message
     assert outcome
+
+
+@pytest.mark.parametrize("options", [[], ["--update"]])
+def test_locking_one_recipe_keeps_the_pins_of_its_neighbours(tmp_path, options):
+    def write(name, digit):
+        extra = f'[inputs.r]\ngit = "https://git.example/r"\nrev = "{digit * 40}"\n'
+        (hello_project(tmp_path, extra) / "recipe.toml").rename(tmp_path / name)
+
+    def pinned_by(name):
+        buildtool("lock", name, *options, cwd=tmp_path, env={"BUILDTOOL_OFFLINE": 1})
+        pins = lock_file.read_lock(tmp_path / "recipe.lock").entries
+        return {each.commit[0] for each in pins}
+
+    (tmp_path / "other.toml").write_text("no = 'recipe'")
+    write("a.toml", "a")
+    write("b.toml", "b")
+    assert [pinned_by("a.toml"), pinned_by("b.toml")] == [{"a"}, {"a", "b"}]
+    write("b.toml", "c")
+    assert pinned_by("b.toml") == {"a", "c"}

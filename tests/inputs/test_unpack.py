@@ -101,3 +101,14 @@ def test_a_damaged_archive_gives_our_error(tmp_path_factory, filename, position,
     except UsageError as error:
         outcome = filename in error.message
     assert outcome
+
+
+def test_links_are_copied_where_the_system_allows_none(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(type(tmp_path), "symlink_to", refuse)
+    links = {"file": "src/a.h", "include": "src", "src/up": ".."}
+    contents = {name: special(tarfile.SYMTYPE, target) for name, target in links.items()}
+    found = unpacked(tmp_path, tarball({"src/a.h": "a", **contents}))
+    assert found == dict.fromkeys(("src/a.h", "file", "include/a.h"), "a")

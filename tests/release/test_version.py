@@ -6,7 +6,10 @@ from packaging.version import Version
 from buildtool.base.errors import UsageError
 from buildtool.base.tables import Place
 from buildtool.recipe.version import FROZEN_FILE, freeze, resolve_version
+from support.cli import buildtool
+from support.projects import hello_project
 from support.release import commit, git
+from support.systems import replace_in
 
 
 def resolve(folder, **table):
@@ -105,3 +108,12 @@ def test_any_file_gives_a_normal_version_or_our_error(tmp_path_factory, content)
     except UsageError:
         return
     assert version == str(Version(version))
+
+
+def test_a_tag_of_a_clone_that_lacks_the_project_gets_a_warning(tmp_path):
+    commit(tmp_path, "v9")
+    project = hello_project(tmp_path / "unpacked")
+    replace_in(project / "recipe.toml", 'version = "1.0.0"', 'dynamic = ["version"]')
+    assert "tracks no file" in buildtool("lock", cwd=project).stderr
+    git(tmp_path, "add", ".")
+    assert "tracks no file" not in buildtool("lock", cwd=project).stderr

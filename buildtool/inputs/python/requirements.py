@@ -128,7 +128,8 @@ def _wanted(recipe: Recipe, target: str, abi: PythonAbi) -> Iterator[_Wanted]:
                 f"{recipe.file}: the build requirement {text!r} is malformed: {error}",
                 hint='write it like "pybind11>=2.13".',
             ) from None
-        name = canonicalize_name(_REPLACED.get(requirement.name.lower(), requirement.name))
+        written = canonicalize_name(requirement.name)
+        name = _REPLACED.get(written, written)
         if name not in _MEMBERS or (
             requirement.marker and not requirement.marker.evaluate(markers)
         ):
@@ -138,7 +139,7 @@ def _wanted(recipe: Recipe, target: str, abi: PythonAbi) -> Iterator[_Wanted]:
                 f"{recipe.file}: the build requirement {text!r} is no release to lock",
                 hint=f'name a release under [build], as in requires = ["{name}"].',
             )
-        own = SpecifierSet() if requirement.name.lower() in _REPLACED else requirement.specifier
+        own = SpecifierSet() if written in _REPLACED else requirement.specifier
         limits[name] = limits.get(name, SpecifierSet()) & own
     for key, specifier in limits.items():
         yield _Wanted(f"{key}{specifier}", f"3.{abi.minor}", target if key == "numpy" else None)
@@ -157,8 +158,12 @@ def markers_of(platform: Platform, python_version: str) -> dict[str, str]:
 
 
 def _choose(wanted: _Wanted, files: Sequence[index.IndexFile]) -> index.IndexFile:
-    """Returns a wheel of the newest release that meets the requirement and is not yanked."""
+    """Returns a wheel of the newest release that meets the requirement.
+
+    As in pip, a yanked release counts only if the requirement names it exactly.
+    """
     specifier = Requirement(wanted.requirement).specifier
+    is_exact = any(each.operator in ("==", "===") and "*" not in each.version for each in specifier)
     releases: dict[Version, dict[str, index.IndexFile]] = {}
     for file in files:
         with suppress(InvalidWheelFilename, InvalidSpecifier):
@@ -168,7 +173,7 @@ def _choose(wanted: _Wanted, files: Sequence[index.IndexFile]) -> index.IndexFil
             abi = python_abi.of_wheel(file.filename)
             fits &= not abi or abi.minor <= int(wanted.python.partition(".")[2])
             is_pure = any(tag.platform == "any" for tag in tags)
-            if fits and not file.is_yanked and (wanted.platform or is_pure):
+            if fits and (is_exact or not file.is_yanked) and (wanted.platform or is_pure):
                 releases.setdefault(version, {})[file.filename] = file
     candidates: list[Platform] = [platforms.host()]
     if wanted.platform:
