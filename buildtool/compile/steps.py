@@ -17,7 +17,7 @@ from buildtool.compile.model import Job
 from buildtool.freshness import ledger, tracer
 from buildtool.freshness.ledger import Ledger
 from buildtool.toolchain import flags
-from buildtool.toolchain.languages import UNSEEN_READS
+from buildtool.toolchain.languages import UNSEEN_READS, WITH_OTHER_FILES
 
 _PRELINKED = "prelinked.o"
 _LINE_MARKER = re.compile(r'^#(?:line)? 1 "([^<"\n][^"\n]*)"', re.MULTILINE)
@@ -130,6 +130,8 @@ class Steps:
     def _preprocessed_digest(self, translator: Translator, source: str) -> str | None:
         """Returns a hash of the preprocessed source, or `None` if that may miss some input."""
         if source.endswith(".s") or not translator.compiles_once:
+            return None
+        if any(word.startswith(WITH_OTHER_FILES) for word in translator.with_flags.command(())[1]):
             return None
         arguments = [*flags.parse(["-E"]), flags.input_file(source)]
         text = self._run(translator, source, arguments, is_logged=False).stdout

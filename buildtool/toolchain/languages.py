@@ -25,6 +25,8 @@ LANGUAGES = (C, CXX, ASSEMBLY, CUDA, NASM, RESOURCES)
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc")
 UNSEEN_READS = (".incbin", ".include", "#pragma GCC pch_preprocess")
 """Directives that make the compiler read a file whose content the preprocessed text lacks."""
+WITH_OTHER_FILES = ("-fprofile", "-fsanitize-", "-fplugin", "-specs", "-include-pch", "--coverage")
+"""How the flags begin with which the compiler reads or writes more than the preprocessor does."""
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 

@@ -178,3 +178,14 @@ def test_an_edit_is_compiled_once(tmp_path, env):
     for number, name in enumerate(("hello.c", "other.c", "hello.c")):
         write_files(project, {name: f"int changed_{number};"})
         assert re.findall(r"compiling (\w+\.c)", build(project, env=env)[1]) == [name]
+
+
+def test_without_tracing_a_file_that_a_flag_names_is_not_overlooked(tmp_path, env):
+    checks = '"-fsanitize=signed-integer-overflow", "-fsanitize-trap=all"'
+    extra = f'cflags = [{checks}, "-fsanitize-ignorelist=ignored.txt"]'
+    project, made = hello_project(tmp_path, extra), []
+    for name in ("other", "hello_add"):
+        write_files(project, {"ignored.txt": f"fun:{name}\n"})
+        result = build(project, env={**env, "BUILDTOOL_NO_TRACING": 1})[0]["linux-x64"]
+        made.append(member(result["file"], "libhello.so"))
+    assert made[0] != made[1]

@@ -8,11 +8,9 @@ from contextlib import suppress
 from buildtool.compile.systems.shims import system
 from buildtool.toolchain import flags
 from buildtool.toolchain.flags import Argument
-from buildtool.toolchain.languages import CXX, UNSEEN_READS, C, language_of
+from buildtool.toolchain.languages import CXX, UNSEEN_READS, WITH_OTHER_FILES, C, language_of
 
 _PROBES = ("conftest.", "CMakeFiles", "meson-private")
-# With these, the compiler reads or writes more than the preprocessor does.
-_WITH_OTHER_FILES = ("-fprofile", "-fsanitize-", "-fplugin", "-specs", "-include-pch", "--coverage")
 _HASH_BYTES = 32
 
 
@@ -27,7 +25,7 @@ def is_worth_keeping(source: str, output: str, arguments: Sequence[Argument]) ->
         language_of(source) in (C, CXX)
         and output.endswith((".o", ".obj", ".lo"))
         and not is_probe(source)
-        and not any(word.startswith(_WITH_OTHER_FILES) for word in flags.words_of(arguments))
+        and not any(word.startswith(WITH_OTHER_FILES) for word in flags.words_of(arguments))
     )
 
 
