@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from buildtool.base import cache, files, process, progress
+from buildtool.base import cache, files, git, process, progress
 from buildtool.base.components import Component
 from buildtool.base.errors import TransferError
 from buildtool.base.redaction import MASK, without_login
@@ -102,14 +102,7 @@ def _checkout(repository: str, commit: str) -> Path:
 
 def _git(repository: str, *arguments: str, cwd: Path | None = None) -> str:
     """Runs git without prompts, and returns its output."""
-    # The last three are unset, because inside a git hook they would point every command at the
-    # user's own repository.
-    env = {
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_DIR": None,
-        "GIT_WORK_TREE": None,
-        "GIT_INDEX_FILE": None,
-    }
+    env = {**git.ENVIRONMENT, "GIT_TERMINAL_PROMPT": "0"}
     patience: tuple[str, ...] = ()
     if not (repository.startswith("file:") or os.path.isdir(repository)):
         network.require_network(repository)

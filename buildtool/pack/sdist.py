@@ -7,7 +7,7 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from buildtool.base import files, process, progress
+from buildtool.base import files, git, process, progress
 from buildtool.base.errors import UsageError
 from buildtool.base.source_tree import source_files
 from buildtool.inputs import lock
@@ -100,7 +100,11 @@ def _git_files(root: Path, *options: str) -> set[Path]:
     if not version.is_in_clone(root):
         return set()
     listing = process.run(
-        ["git", "ls-files", "-z", *options], what="listing the sources", cwd=root, error=UsageError
+        ["git", "ls-files", "-z", *options],
+        what="listing the sources",
+        cwd=root,
+        env=git.ENVIRONMENT,
+        error=UsageError,
     )
     return {root / name for name in listing.stdout.split("\0") if name}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from buildtool.base import process, progress, tables
+from buildtool.base import git, process, progress, tables
 from buildtool.base.errors import UsageError
 from buildtool.base.text import read_text
 
@@ -158,6 +158,7 @@ def _git(folder: Path, *arguments: str) -> process.Finished:
         ["git", "--no-optional-locks", *arguments],
         what="reading the version from git",
         cwd=folder,
+        env=git.ENVIRONMENT,
         error=UsageError,
         check=False,
     )

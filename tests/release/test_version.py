@@ -117,3 +117,12 @@ def test_a_tag_of_a_clone_that_lacks_the_project_gets_a_warning(tmp_path):
     assert "tracks no file" in buildtool("lock", cwd=project).stderr
     git(tmp_path, "add", ".")
     assert "tracks no file" not in buildtool("lock", cwd=project).stderr
+
+
+def test_a_git_hook_gets_the_same_version(tmp_path, monkeypatch):
+    (inner := tmp_path / "inner").mkdir()
+    (inner / "a.c").touch()
+    commit(tmp_path, "v2")
+    outside = resolve(inner)
+    monkeypatch.setenv("GIT_DIR", ".git")
+    assert resolve(inner) == outside == ("2", False)

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Container
 from pathlib import Path
 
-from buildtool.base import process, progress, tracing
+from buildtool.base import git, process, progress, tracing
 from buildtool.base.cache_location import is_cached
 from buildtool.base.reads import Read
 
@@ -24,7 +24,12 @@ def leftovers(root: Path) -> Callable[[str], bool]:
         asking = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard"]
         with tracing.tracing(None):
             said = process.run(
-                [*asking, "--directory"], what="asking git", cwd=root, check=False, is_logged=False
+                [*asking, "--directory"],
+                what="asking git",
+                cwd=root,
+                env=git.ENVIRONMENT,
+                check=False,
+                is_logged=False,
             )
         return tuple(f"{name.rstrip('/')}/" for name in said.stdout.split("\0") if name)
 

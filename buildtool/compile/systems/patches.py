@@ -4,7 +4,7 @@ import codecs
 import os
 from pathlib import Path
 
-from buildtool.base import cache, files, process, reads, text
+from buildtool.base import cache, files, git, process, reads, text
 from buildtool.base.cache_location import is_cached
 from buildtool.base.errors import UsageError
 from buildtool.compile.systems import mirror
@@ -49,7 +49,7 @@ def _apply(original: Path, patch: Path, folder: Path) -> None:
             ["git", "apply", strip, "--ignore-whitespace", "--whitespace=nowarn", patch],
             what=f"applying {original.name}",
             cwd=folder,
-            env=_PLAIN_GIT,
+            env={**git.ENVIRONMENT, **_PLAIN_GIT},
             hint="install git, which applies the patches.",
             check=False,
         )
