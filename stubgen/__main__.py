@@ -6,10 +6,8 @@ import sys
 import click
 
 from buildtool.base import progress
-from buildtool.base.errors import BuildtoolError
+from buildtool.base.errors import INTERRUPTED, BuildtoolError, from_os_error
 from stubgen.cli import command
-
-_INTERRUPTED = 130
 
 
 class _Notes(progress.Reporter):
@@ -30,10 +28,11 @@ def main() -> int:
         error.show()
         return error.exit_code
     except click.Abort:
-        return _INTERRUPTED
+        return INTERRUPTED
     except (BuildtoolError, OSError) as error:
-        click.echo(f"error: {error}", err=True)
-        return getattr(error, "exit_code", BuildtoolError.exit_code)
+        failure = error if isinstance(error, BuildtoolError) else from_os_error(error)
+        click.echo(f"error: {failure}", err=True)
+        return failure.exit_code
     return 0
 
 

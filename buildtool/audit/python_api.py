@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import abi3info
-
 from buildtool.base.platforms import Platform
 from buildtool.base.python_abi import PythonAbi
 from buildtool.inputs.python.headers import headers_for
@@ -33,5 +31,7 @@ def api_of(abi: PythonAbi | None, platform: Platform) -> PythonApi | None:
 
 def stable_since() -> dict[str, int]:
     """Maps each symbol of the stable ABI to the minor version of Python that added it there."""
+    import abi3info
+
     functions = {symbol.name: each.added.minor for symbol, each in abi3info.FUNCTIONS.items()}
     return functions | {symbol.name: each.added.minor for symbol, each in abi3info.DATAS.items()}

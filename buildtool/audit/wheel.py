@@ -22,9 +22,7 @@ from buildtool.binary.formats import HEAD_BYTES, sniff
 from buildtool.binary.model import BinaryError, BinaryFile
 from buildtool.binary.read import read_binary
 from buildtool.inputs import wheel_names
-
-MAX_UNPACKED_BYTES = 64 << 30
-MAX_MEMBERS = 1_000_000
+from buildtool.inputs.unpack import MAX_MEMBERS, MAX_UNPACKED_BYTES
 
 _INDEX_LIMIT = 100 << 20
 _DESCRIPTION = "buildtool.json"

@@ -10,6 +10,10 @@ NO_SPACE_HINT = (
 )
 
 
+INTERRUPTED = 130
+"""The exit code after Ctrl-C."""
+
+
 class BuildtoolError(Exception):
     """An expected failure, with what happened and where (`message`) and what to do (`hint`).
 

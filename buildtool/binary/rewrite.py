@@ -14,8 +14,6 @@ from elftools.elf.sections import SymbolTableSection
 from macholib import mach_o
 from macholib.MachO import MachO, lc_str_value
 from macholib.ptypes import sizeof
-from repairwheel.linux.elffile import ElfFile
-from repairwheel.macos import machosign
 
 from buildtool.base.errors import AuditError
 from buildtool.binary.model import BinaryFile, Patch, patched
@@ -66,6 +64,8 @@ def _from(origin: str, folder: str) -> str:
 def _rewrite_elf(file: Path, binary: BinaryFile, changes: LibraryNames) -> None:
     own = [_from("$ORIGIN", changes.folder)]
     with file.open("r+b") as stream:
+        from repairwheel.linux.elffile import ElfFile
+
         ElfFile(stream).rewrite(
             new_soname=changes.own_name.encode() if changes.own_name else None,
             new_rpath=":".join((*own * bool(changes.needed), *changes.run_paths)).encode(),
@@ -106,6 +106,8 @@ def _rewrite_macho(file: Path, binary: BinaryFile, changes: LibraryNames) -> Non
     with file.open("r+b") as stream:
         image.write(stream)
     if binary.is_signed or len(image.headers) > 1:
+        from repairwheel.macos import machosign
+
         machosign.ad_hoc_sign(str(file))
 
 

@@ -12,10 +12,8 @@ import click
 
 from buildtool import __version__
 from buildtool.base import parallel, progress
-from buildtool.base.errors import BuildtoolError, from_os_error, suggest
+from buildtool.base.errors import INTERRUPTED, BuildtoolError, from_os_error, suggest
 from buildtool.cli.display import Display
-
-INTERRUPTED = 130
 
 _COMMANDS = (
     "build",

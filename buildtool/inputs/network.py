@@ -4,17 +4,16 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
-
-import requests
-from requests.adapters import HTTPAdapter, Retry
 
 from buildtool import __version__
 from buildtool.base import files, offline, parallel
 from buildtool.base.errors import TransferError
 from buildtool.inputs import pip_config
+
+if TYPE_CHECKING:
+    import requests
 
 _Result = TypeVar("_Result")
 
@@ -39,6 +38,8 @@ def require_network(needed: str) -> None:
 def local_path(url: str) -> Path | None:
     """Returns the path that a `file:` URL or a plain path stands for, or `None` for other URLs."""
     if url.startswith("file:"):
+        from urllib.request import url2pathname
+
         with _failing_as(TransferError, f"reading {url}"):
             return Path(url2pathname(urlsplit(url).path))
     return None if "://" in url else files.expand_home(url)
@@ -47,7 +48,7 @@ def local_path(url: str) -> Path | None:
 class Reply:
     """A response whose headers have arrived, and whose body has not been read yet."""
 
-    def __init__(self, response: requests.Response, what: str) -> None:
+    def __init__(self, response: "requests.Response", what: str) -> None:
         self.response, self._what = response, what
 
     def check_status(self) -> None:
@@ -109,7 +110,10 @@ def retrying(attempt: Callable[[], _Result], received: Callable[[], int] = lambd
 
 
 @functools.cache
-def _session(cert: str | None, client_cert: str | None) -> requests.Session:
+def _session(cert: str | None, client_cert: str | None) -> "requests.Session":
+    import requests
+    from requests.adapters import HTTPAdapter, Retry
+
     session = requests.Session()
     session.headers["User-Agent"] = f"buildtool/{__version__}"
     retry = Retry(

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import re
+import subprocess
 import sys
 from collections import defaultdict
 
@@ -26,6 +27,8 @@ UP_TO_DATE_CHECK = (
 )
 # A shim starts once for each compile, and the index reader does not load under Wine.
 OTHER_LATE_IMPORTERS = ("buildtool.compile.systems.shims", "buildtool.inputs.index")
+# Most builds need none of these, and together they take a fifth of a second to import.
+SLOW_LIBRARIES = ("abi3info", "distlib", "repairwheel", "requests", "urllib.request", "yaml")
 ASKS_WHICH_TOOLCHAIN = re.compile(
     r"""[=!]= "(zig|system|gnu|msvc)"|\.syntax\b|\b(Zig|Gnu|Msvc)Toolchain\b|\bis_(zig|msvc)\b"""
 )
@@ -111,8 +114,15 @@ def test_imports_are_at_the_top_except_at_the_borders(modules):
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef) and not name.startswith(borders)
         for imported in imports(name, node)
+        if not imported.startswith(SLOW_LIBRARIES)
     }
     assert late == set()
+
+
+def test_the_stages_import_no_slow_library():
+    code = "import sys, buildtool.cli.build, buildtool.pipeline.stages; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert set(SLOW_LIBRARIES) & set(loaded) == set()
 
 
 def test_few_lines_ask_which_toolchain_is_in_use(texts):

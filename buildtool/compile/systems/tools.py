@@ -13,7 +13,6 @@ from string import Template
 
 import elftools
 import filelock
-from distlib.scripts import ScriptMaker
 
 from buildtool.base import cache, files
 from buildtool.base.resources import PACKAGE_DIR
@@ -186,6 +185,8 @@ def _write(path: Path, module: str, call: str, imports: str = "") -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         for earlier in path.parent.glob(f".{path.name}.*"):
             earlier.unlink()
+        from distlib.scripts import ScriptMaker
+
         maker = ScriptMaker(None, str(path.parent))
         maker.variants, maker.clobber, maker.set_mode = {""}, True, True
         maker.script_template = script.replace("%", "%%")

@@ -7,8 +7,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from buildtool.base.errors import UsageError
 from buildtool.base.text import read_text
 
@@ -53,6 +51,8 @@ def _configuration_files() -> list[Path]:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    import yaml
+
     try:
         settings = yaml.safe_load(read_text(file, limit=_MAX_BYTES))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
