@@ -120,6 +120,15 @@ def _pretend(system: str, machine: str) -> None:
     vars(builtins)["__import__"] = importing
 
 
+def _by_compiler(given: Any) -> dict[str, list[str]]:
+    """Splits the flags of a CUDA project, which gives a table with a list for each compiler."""
+    if not isinstance(given, dict):
+        return {"nvcc_args": []}
+    for_host: Any = next((given[key] for key in ("cxx", "gcc", "g++", "cc") if key in given), ())
+    for_nvcc = given.get("nvcc", ())
+    return {"extra_compile_args": list(map(str, for_host)), "nvcc_args": list(map(str, for_nvcc))}
+
+
 def _described(arguments: dict[str, Any], version: str) -> dict[str, Any]:
     """Returns the modules, packages and metadata that the arguments of `setup()` describe."""
     arguments = {"version": version, **arguments, "script_name": "setup.py"}
@@ -143,6 +152,7 @@ def _described(arguments: dict[str, Any], version: str) -> dict[str, Any]:
                 "directives": getattr(module, "cython_directives", {}),
                 "is_cxx": str(module.language).lower() == "c++",
                 **{key: list(map(str, getattr(module, key))) for key in _LISTS},
+                **_by_compiler(module.extra_compile_args),
             }
             for module in distribution.ext_modules or ()
         ],

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from email.utils import getaddresses
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from packaging.metadata import RawMetadata, parse_email
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -89,6 +89,8 @@ def _released(project: Project) -> RawMetadata:
 
 def _as_table(core: RawMetadata, project: Project) -> dict[str, Any]:
     """Converts core metadata into the keys of a `[project]` table."""
+    # Older releases of setuptools wrote this word for each field that a project left out.
+    core = cast(RawMetadata, {key: value for key, value in core.items() if value != "UNKNOWN"})
     extras: dict[str, list[str]] = {"": []}
     for line in core.get("requires_dist", ()):
         found = re.fullmatch(r"""(.*?)\s*(?:;|\band)\s*extra == ["'](.*)["']""", line)

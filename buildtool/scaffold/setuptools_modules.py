@@ -51,6 +51,13 @@ def of_setuptools(project: Project, setup: Setup) -> Draft | None:
         for path in (*_sources(project, module["sources"]), *module["extra_objects"])
         if not is_inside(project, path)
     }
+    doubts |= {
+        f"setup.py gives nvcc {' '.join(module['nvcc_args'])}. Copy what matters into cudaflags,"
+        " and choose GPUs with build.cuda-architectures.": None
+        for described in setup.by_platform.values()
+        for module in described["modules"]
+        if module["nvcc_args"]
+    }
     return Draft(
         "sources",
         (),

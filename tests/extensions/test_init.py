@@ -185,3 +185,17 @@ def test_paths_for_the_linker_are_not_taken_for_microsofts_flags(tmp_path):
     settings = load_recipe(tmp_path / "recipe.toml").by_platform
     assert settings["macos-x64"].extension[0].ldflags == ("-Llib", "/Users/me/libx.a", "-lx")
     assert settings["win-x64"].extension[0].ldflags == ("-Llib", "-lx")
+
+
+def test_a_cuda_projects_table_of_flags_and_its_old_metadata(tmp_path):
+    setup = """
+        from setuptools import Extension, setup
+        flags = {"gcc": ["-DHOST"], "nvcc": ["-use_fast_math"]}
+        setup(name="sums", ext_modules=[Extension("in_c", ["in_c.c"], extra_compile_args=flags)])
+    """
+    released = "Metadata-Version: 1.0\nName: sums\nSummary: UNKNOWN\nHome-page: UNKNOWN\n"
+    files = {"setup.py": setup, "in_c.c": "PyInit_in_c; PyModuleDef", "PKG-INFO": released}
+    done = buildtool("init", cwd=write_files(tmp_path, files))
+    assert "setup.py gives nvcc -use_fast_math" in done.stdout + done.stderr
+    assert load_recipe(tmp_path / "recipe.toml").common.extension[0].cflags == ("-DHOST",)
+    assert "UNKNOWN" not in (tmp_path / "recipe.toml").read_text()
