@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -21,7 +22,8 @@ from buildtool.base.errors import NO_SPACE_HINT, BuildtoolError, CompileError
 
 Command = Sequence[str | Path]
 
-_REPLAYED_LINES = 60
+_REPLAYED_LINES, _LINES_OF_AN_ERROR = 60, 8
+_COMPILER_ERROR = re.compile(r":\d+: (fatal )?error: ")
 _POLL_SECONDS = 0.2
 _starts_groups = True
 
@@ -106,10 +108,16 @@ def stay_in_group() -> None:
 
 
 def tail(output: str) -> str:
-    """Returns the end of a program's output, indented for an error message."""
+    """Returns the end of a program's output, indented for an error message.
+
+    A compiler's first error is included too, even if many warnings follow it.
+    """
     lines = output.rstrip().splitlines()
-    if len(lines) > _REPLAYED_LINES:
-        lines = [f"[{len(lines) - _REPLAYED_LINES} earlier lines]", *lines[-_REPLAYED_LINES:]]
+    if (cut := len(lines) - _REPLAYED_LINES) > 0:
+        first = next((n for n, line in enumerate(lines) if _COMPILER_ERROR.search(line)), cut)
+        start = max(cut, first - _LINES_OF_AN_ERROR)
+        error = lines[first:cut][:_LINES_OF_AN_ERROR]
+        lines = [*error, f"[{start - len(error)} earlier lines]", *lines[start:]]
     return "\n".join(f"  {line}" for line in lines)
 
 

@@ -174,7 +174,7 @@ def _classic_mac(job: Job, _: str) -> str | None:
 def _warning(job: Job, name: str) -> str:
     return (
         f"{job.toolchain.description} treats this warning as an error. If the code is right, add"
-        f' cflags = ["-Wno-error={name}"].'
+        f' cflags = ["-Wno-error={name}"] to the binary.'
     )
 
 

@@ -56,3 +56,13 @@ def test_text_reads_the_same_however_it_was_saved(lines, encoding, mark, line_en
 def test_a_range_of_patch_releases_allows_its_own_python(versions):
     found = [minor for minor in range(9, 16) if PythonAbi(minor).is_in(SpecifierSet(versions))]
     assert found == [12]
+
+
+@pytest.mark.parametrize("after", [2, 55, 64, 500])
+def test_a_failure_shows_the_first_error_among_any_number_of_warnings(after):
+    warning = "a.h:1:1: warning: noise\n"
+    shown = process.tail(f"{warning * 500}a.c:7:2: error: cause\n{warning * after}the end")
+    lines = shown.splitlines()
+    assert (shown.count("error: cause"), lines[-1]) == (1, "  the end")
+    assert lines.index("  a.c:7:2: error: cause") < 10
+    assert len(lines) < 70
