@@ -60,6 +60,17 @@ def scope(label: str, log_file: Path) -> Iterator[None]:
         _scope.reset(token)
 
 
+@contextmanager
+def part(name: str) -> Iterator[None]:
+    """Adds `name` to the label of the current `scope`, for one of several jobs that run in it."""
+    current = _scope.get()
+    token = _scope.set(current and (f"{current[0]} {name}", current[1]))
+    try:
+        yield
+    finally:
+        _scope.reset(token)
+
+
 def note(message: str) -> None:
     """Shows a message to the user, and writes it to the build log."""
     log(message)

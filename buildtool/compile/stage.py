@@ -1,10 +1,11 @@
 """Runs the recipe's build system once for each CUDA major."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from buildtool.base import parallel
+from buildtool.base import parallel, progress
 from buildtool.base.errors import UsageError
 from buildtool.compile import data, openmp
 from buildtool.compile.bindings import step as bindings
@@ -53,7 +54,9 @@ def compile_plan(
 
 
 def _run(job: Job) -> Compiled:
-    compiled = _SYSTEMS[job.plan.settings.build.system](openmp.for_recipe(job))
+    has_others = len(job.plan.cuda_majors) > 1
+    with progress.part(f"CUDA {job.generated.cuda}") if has_others else nullcontext():
+        compiled = _SYSTEMS[job.plan.settings.build.system](openmp.for_recipe(job))
     if job.plan.symbols:
         symbols.export(job.plan, job.generated.cuda, compiled.debug_files)
     return data.completed(job, compiled)

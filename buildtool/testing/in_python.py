@@ -47,7 +47,10 @@ def check(
     (folder,) = environment.site_packages.glob(f"{_distribution(wheel)}.dist-info")
     if script := description.test.script:
         file = folder / f"{TEST_PREFIX}{script}"
-        _run(environment, description, [file], f"{script} on {wheel.name}")
+        finished = _run(environment, description, [file], f"{script} on {wheel.name}")
+        # The last lines are where a suite says how many tests it ran, and how many it skipped.
+        if ending := "\n".join([*filter(str.strip, finished.output.splitlines())][-3:]):
+            progress.note(f"{script} ended with:\n{process.tail(ending)}")
         done = f"{script} passed"
     else:
         loading: process.Command = [

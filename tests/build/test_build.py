@@ -190,3 +190,22 @@ def test_a_terminal_gets_live_progress(tmp_path):
     assert child.returncode == 0
     assert b"linux-x64: compiling hello.c" in screen
     assert b"\x1b[2K" in screen
+
+
+def test_a_stub_answers_for_its_library_and_the_tests_last_words_are_shown(tmp_path):
+    extra = """stubs = ["vendor"]
+ldflags = ["-lvendor"]
+[stubs.vendor]
+symbols = "vendor.symbols"
+load-name = "libabsent.so.1"
+on-missing = 7
+[test]
+script = "check.py"
+"""
+    files = {
+        "vendor.symbols": "vendor_open",
+        "open.c": "int vendor_open(void); int opened(void) { return vendor_open(); }",
+        "check.py": "import hello_native; print('it gave', hello_native.load().opened())",
+    }
+    said = build(hello_project(tmp_path, extra, files), "--test")[1]
+    assert "check.py ended with:\n  it gave 7" in said

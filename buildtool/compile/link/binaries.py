@@ -90,6 +90,9 @@ class _OneLink:
             *job.dependencies(binary),
             *([self.runtime.dependency] if self.runtime else []),
         ]
+        # A stub takes the place of its library, so `-lcudart` has nothing left to find.
+        stubbed = {f"{stub.lower()}{ending}" for stub in binary.stubs for ending in ("", "_static")}
+        own_flags = [f for f in own_flags if f.option != "-l" or f.value.lower() not in stubbed]
         arguments = self._arguments(dependencies, own_flags, linked)
         from_others = [symbol for each in dependencies for symbol in each.exports]
         is_offered = job.plan.settings.package.cxx_interface
