@@ -15,7 +15,7 @@ from buildtool.base import reads
 from buildtool.base.reads import Read, ReadKind, Recording
 
 _KINDS: dict[str, ReadKind] = {"r": "file", "p": "present", "a": "absent", "l": "names"}
-_WINE_CORE = "/ntdll.so"
+_WINE_CORE, _WINE_DRIVE = "/ntdll.so", "/dosdevices/z:"
 # Wine's server keeps its socket in a temporary folder, which comes and goes.
 _WINE_SESSION = re.compile(r"/(\.wine-\d+|wine-\w{6})(/|$)")
 
@@ -32,6 +32,8 @@ class Trace:
     """The prefixes of paths that are reported even if `ignored` covers them."""
     writable: Sequence[str] = ()
     """The prefixes of the only paths that the programs may write. If empty, they may write any."""
+    wine: str = ""
+    """The prefix of Wine's folders, through whose drive Z: a Windows program reaches every file."""
     groups: dict[str, Recording] = field(default_factory=dict)
     """What each process group read and wrote. The key is empty for a program's own group."""
     denied: list[str] = field(default_factory=list)
@@ -65,7 +67,8 @@ def wrapped(command: list[str]) -> Iterator[list[str]]:
         reads.replay({}, is_complete=trace is None)
         yield command
         return
-    lists = {"i": trace.ignored, "w": trace.watched, "c": trace.writable}
+    reported = [*trace.watched, *filter(None, [trace.wine])]
+    lists = {"i": trace.ignored, "w": reported, "c": trace.writable}
     options = [letter + start for letter, starts in lists.items() for start in starts]
     descriptor, report = tempfile.mkstemp(prefix="buildtool-trace-")
     try:
@@ -80,9 +83,13 @@ def _take_in(trace: Trace, report: str) -> None:
     """Parses the tracer's report into `trace`. A truncated one makes the recording incomplete."""
     *lines, ending = report.split("\0")
     reads.replay({}, is_complete=ending == "end")
-    watched = tuple(trace.watched)
+    watched, ignored = tuple(trace.watched), tuple(trace.ignored)
     for line in dict.fromkeys(lines):
         group, _, path = line[1:].partition(" ")
+        if trace.wine and path.startswith(trace.wine) and line[0] != "d":
+            path = path.partition(_WINE_DRIVE)[2]
+            if not path or (path.startswith(ignored) and not path.startswith(watched)):
+                continue
         # Outside the watched folders, a folder before `..` may be a link, so the path has to be
         # resolved and not just normalized.
         if "/." in path or "//" in path:

@@ -42,6 +42,7 @@ def new_trace(watched: Iterable[Path] = (), writable: Iterable[Path] = ()) -> Tr
         ignored,
         [os.path.join(folder, "") for folder in exceptions],
         [os.path.join(os.path.realpath(folder), "") for folder in writable],
+        os.path.join(cache.root(), "wine", ""),
     )
 
 

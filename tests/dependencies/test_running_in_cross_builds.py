@@ -78,7 +78,8 @@ def project(folder, system):
     [
         ("cmake", "win-x64"),
         ("script", "linux-aarch64"),
-        *(slow(system, "win-x64") for system in ("meson", "script")),
+        ("script", "win-x64"),
+        slow("meson", "win-x64"),
         *(slow(system, "linux-aarch64") for system in ("cmake", "meson")),
     ],
 )
