@@ -208,7 +208,7 @@ _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"fatal error: '([^'\n]+)' file not found", _header),
     (r"fatal error: (\S+): No such file", _header),
     (r"(?:unable to find library |cannot find )-l([\w.+-]+)", _dependency),
-    (r"unable to find dynamic system library '([\w.+-]+)'", _dependency),
+    (r"unable to find dynamic system library ['\"]([\w.+-]+)", _dependency),
     (r"undefined (?:symbol: |reference to .)_?(__kmpc_|omp_|GOMP_)", lambda _job, _name: _OPENMP),
     (r"CMake Error.*\n\s+Could NOT find ([\w.+-]+)", _dependency),
     (r'CMake Error(?:.*\n){1,8}.*package configuration file provided by\s+"([^"]+)"', _dependency),

@@ -74,8 +74,7 @@ def test_missing_features_and_steps_are_reported_on_every_build(system, lines, t
         (folder / "a.c").write_text(source)
         said = wheels_of(folder)[1]
         (listed,) = re.findall("builds without them: (.*)", said)
-        assert sorted(re.sub(r"^\w+ \(", "(", each) for each in listed.split(", ")) == [
-            f"({BZIP2})",
-            "Unheard",
-        ]
+        # Meson prints a dependency's name in lower case.
+        found = (re.sub(r"^\w+ \(", "(", each) for each in listed.lower().split(", "))
+        assert sorted(found) == [f"({BZIP2})", "unheard"]
         assert re.search(r"building with \w+: done in \d+ s, (\d) of \1 steps", said)

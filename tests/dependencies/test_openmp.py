@@ -1,12 +1,15 @@
 """OpenMP runs on several threads, also beside other runtimes, or the build says why not."""
 
+import os
+
 import pytest
 
 from buildtool.base import platforms
 from buildtool.inputs import pins
 from buildtool.inputs.conda import installed
 from buildtool.running.runners import runner_for
-from support.dependencies import bill_of, failure, output, recipe, slow, wheels_of
+from support.cli import REPOSITORY, write_files
+from support.dependencies import bill_of, failure, names_in, output, recipe, slow, wheels_of
 
 THREADS_C = """
     #ifdef _OPENMP
@@ -105,11 +108,15 @@ def test_it_can_be_declined(tmp_path):
 
 
 @pytest.mark.optin
-def test_an_installed_compiler_brings_its_own(asking):
-    wheels, _ = wheels_of(
-        asking, "win-x64", "--toolchain", "system", env={"CC": "x86_64-w64-mingw32-gcc"}
-    )
-    assert output(wheels, PRINT, "win-x64") == "3"
+def test_an_installed_compiler_brings_its_own(asking, tmp_path):
+    # This machine's libgomp needs this machine's glibc.
+    glibc = os.confstr("CS_GNU_LIBC_VERSION").split()[1]
+    text = (REPOSITORY / "platforms/linux-x64.toml").read_text().replace("2.17", glibc)
+    text = text.replace(', "manylinux2014_x86_64"', "").replace("2_17", glibc.replace(".", "_"))
+    env = {"BUILDTOOL_PLATFORM_PATH": write_files(tmp_path, {"linux-x64.toml": text})}
+    wheels, _ = wheels_of(asking, "linux-x64", "--toolchain", "system", env=env)
+    assert output(wheels, PRINT) == "3"
+    assert any("libgomp" in name for name in names_in(wheels[0]))
 
 
 @pytest.mark.optin

@@ -65,7 +65,8 @@ def _install(workspace: Workspace) -> None:
 def _test(workspace: Workspace) -> None:
     ctest = _cmake().with_name(platforms.host().executable_name("ctest"))
     command = [str(ctest), "--output-on-failure", "--no-tests=ignore", workspace.job_flags[0]]
-    if "No tests were found" in workspace.run_tests(command, workspace.build_dir).output:
+    # CTest counts the tests in its summary, and prints none if there were no tests.
+    if " out of " not in workspace.run_tests(command, workspace.build_dir).output:
         raise workspace.no_tests()
 
 
