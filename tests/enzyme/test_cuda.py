@@ -200,3 +200,23 @@ def test_the_manuals_program_on_a_gpu(tmp_path):
 def test_arithmetic_flags_reach_the_gpu(tmp_path, cflags, fuses):
     source = b"__global__ void f(float *x) { x[0] = x[1] * x[2] + x[3]; }"
     assert ("fma." in device_half(cuda_project(tmp_path, source, *cflags)).ptx) == fuses
+
+
+def test_a_copy_keeps_every_byte_of_a_nested_union(tmp_path):
+    source = b"""
+        #include "case.h"
+        FUNCTION(nested) {
+          struct Inner { union { struct { char c; T d; } s; char b[16]; } u; };
+          struct Middle { Inner inner; };
+          struct Outer { Middle middle; T weight; } first = {};
+          first.middle.inner.u.b[3] = 2;
+          first.weight = x[place()];
+          const Outer second = first;
+          y[place()] = second.weight * second.middle.inner.u.b[3];
+        }
+        CASE(nested)
+    """
+    device = emulator(device_half(cuda_project(tmp_path, source)), tmp_path)
+    x, dx, y, dy = np.ones((4, CHECK["COUNT"]))
+    device.launch("nested_double_tangent", x, dx, y, dy)
+    assert (set(y), set(dy)) == ({2}, {2})

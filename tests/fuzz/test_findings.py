@@ -26,6 +26,10 @@ FINDINGS = {
         b"\2" + struct.pack("<8I", 0xFEEDFACF, 0, 0, 1, 0xFFFFFFFF, 0, 0, 0) + bytes(8),
     ),
     "an unclosed quote in a response file": ("command-line", b'-I "a'),
+    "an enormous string of zeros": (
+        "debug-information",
+        b"@.str = constant [" + b"8" * 30 + b" x i8] zeroinitializer",
+    ),
     "an enormous exponent": ("llvm-ir", b"  ret double 1.0e999999999"),
 }
 

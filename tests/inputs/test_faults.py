@@ -5,6 +5,7 @@ import io
 import os
 import random
 import signal
+import socket
 import socketserver
 import subprocess
 import sys
@@ -183,3 +184,13 @@ def test_a_user_with_no_home_needs_only_a_cache_folder(server, tmp_path, monkeyp
         for command in ("build", "cache"):
             assert "home folder" in buildtool(command, cwd=project, expect=2).stderr
     assert not (project / "~").exists()
+
+
+def test_pips_proxy_wins_over_the_environments(server, monkeypatch):
+    server.answers = [answer(DATA)]
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        dead = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+        for name, value in {"PIP_PROXY": server.url, "http_proxy": dead, "no_proxy": "x"}.items():
+            monkeypatch.setenv(name, value)
+        assert download.download(f"{dead}/data", SHA256, "data").read_bytes() == DATA

@@ -25,7 +25,9 @@ class Module:
         self._globals: dict[str, tuple[str, str]] = {}
         for name, length, written, rest in _GLOBAL.findall(text):
             # LLVM writes a string of nothing but zeros in this way.
-            is_zeros = length and written == "zeroinitializer" and name.startswith(".str")
+            is_zeros = (
+                0 < len(length) < 7 and written == "zeroinitializer" and name.startswith(".str")
+            )
             spelt = 'c"' + "\\00" * int(length) + '"' if is_zeros else written
             self._globals[name] = (spelt, rest)
 
