@@ -15,9 +15,6 @@ from buildtool.toolchain.zig import install
 from stubgen import catalogue, tools
 from stubgen.catalogue import calls
 
-MARK = "buildtool_relay_v1"
-"""The name of a function that every relay exports, by which a relay can be recognized."""
-NOT_FOR_WHEELS = "is a relay, which works only under Wine and would hide NVIDIA's own DLL"
 LOG_VARIABLE = "BUILDTOOL_RELAY_LOG"
 """The environment variable that names a file in which relays log each function's first call."""
 DRIVER = "cuda"
@@ -71,11 +68,6 @@ def select(names: Iterable[str]) -> list[catalogue.Entry]:
                 hint="write each major's relays to a folder of its own.",
             )
     return list(by_file.values())
-
-
-def is_relay(file: Path) -> bool:
-    """Returns whether a file is a relay DLL."""
-    return file.suffix.lower() == ".dll" and MARK.encode() in file.read_bytes()
 
 
 def make_all(entries: Iterable[catalogue.Entry]) -> list[Relay]:

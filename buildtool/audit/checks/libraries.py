@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from buildtool import relay
-from buildtool.audit import vendors
+from buildtool.audit import relay_mark, vendors
 from buildtool.audit.checks.tag import is_other_libc
 from buildtool.audit.report import Finding
 from buildtool.audit.subject import Member, Subject, file_name, matches
@@ -26,8 +25,10 @@ def cuda_links(subject: Subject) -> Iterator[Finding]:
 def relays(subject: Subject) -> Iterator[Finding]:
     """Reports relay DLLs, which forward CUDA calls under Wine and don't belong in a wheel."""
     for member in subject.native:
-        if relay.MARK in member.export_names:
-            yield Finding("cuda", member.name, relay.NOT_FOR_WHEELS, "leave it out of the wheel.")
+        if relay_mark.MARK in member.export_names:
+            yield Finding(
+                "cuda", member.name, relay_mark.NOT_FOR_WHEELS, "leave it out of the wheel."
+            )
 
 
 def microsoft_runtime(subject: Subject) -> Iterator[Finding]:

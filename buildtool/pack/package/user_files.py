@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from buildtool import relay
+from buildtool.audit import relay_mark
 from buildtool.base import progress
 from buildtool.base.errors import UsageError
 from buildtool.base.listing import list_packaged
@@ -21,9 +21,9 @@ def user_members(path: Path, prefix: str = "") -> list[WheelFile]:
             shown(f"{folder / name} {reason}"),
             hint="repair it, or remove it from what package.python or package.headers names.",
         )
-    for file in filter(relay.is_relay, listing.files.values()):
+    for file in filter(relay_mark.is_relay, listing.files.values()):
         raise UsageError(
-            shown(f"{file} {relay.NOT_FOR_WHEELS}"), hint="move it out of the package."
+            shown(f"{file} {relay_mark.NOT_FOR_WHEELS}"), hint="move it out of the package."
         )
     for name, reason in listing.left_out.items():
         progress.warn(shown(f"{folder / name} {reason}, so it is left out of the wheel"))
