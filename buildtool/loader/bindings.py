@@ -126,24 +126,26 @@ class _Address:
 
     def __init__(self, kind: Any, takes_bytes: bool) -> None:
         self.kind, self._takes_bytes = kind, takes_bytes
+        self._target = getattr(kind, "_type_", None)
 
     def from_param(self, value: Any) -> Any:
-        if value is None or type(value) is self.kind:
+        # This runs for every pointer of every call, so the usual values are recognized first.
+        if isinstance(value, ctypes.Array) and value._type_ is self._target:
             return value
         value = getattr(value, "_as_parameter_", value)
+        if value is None or type(value) is self.kind or isinstance(value, ctypes.c_void_p):
+            return value
         if type(value) is int:
             return ctypes.c_void_p(value)
         if isinstance(value, (str, bytes)):
             if isinstance(value, bytes) and self._takes_bytes:
                 return value
             raise TypeError(f"expected {self.kind.__name__}, and not {type(value).__name__}")
-        if isinstance(value, ctypes.c_void_p) or self._is_alike(value):
-            return value
-        return self.kind.from_param(value)
+        return value if self._is_alike(value) else self.kind.from_param(value)
 
     def _is_alike(self, value: Any) -> bool:
         """Returns whether `value` points to a caller's own type, such as a struct, that fits."""
-        wanted = getattr(self.kind, "_type_", None)
+        wanted = self._target
         if not isinstance(wanted, type):
             return wanted is None and isinstance(value, ctypes._CFuncPtr)  # type: ignore[attr-defined]
         is_reference: bool = isinstance(value, _Reference)
