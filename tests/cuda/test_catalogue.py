@@ -1,6 +1,7 @@
 import dataclasses
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from packaging.requirements import Requirement
@@ -8,6 +9,7 @@ from packaging.requirements import Requirement
 from buildtool.base import platforms
 from buildtool.base.errors import UnsupportedError, UsageError
 from stubgen import catalogue
+from stubgen.catalogue import calls
 from support.cli import REPOSITORY, buildtool
 
 LINUX, WINDOWS = platforms.get("linux-x64"), platforms.get("win-x64")
@@ -141,6 +143,12 @@ def test_what_nvidia_does_not_ship_is_refused(name, major, platform):
 def test_the_command_exits_3_for_it(tmp_path, name, message):
     refused = buildtool("stubgen", name, "--platform=win-x64", "--out", tmp_path, expect=3)
     assert message in refused.stderr
+
+
+def test_the_data_has_signatures_for_each_relay_that_its_sources_declare():
+    sources = tomllib.loads((REPOSITORY / "ci/catalogue/sources.toml").read_text())
+    declared = {name for name, source in sources["library"].items() if "relay" in source}
+    assert declared == set(calls.names())
 
 
 @pytest.mark.optin
