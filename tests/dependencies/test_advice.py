@@ -1,6 +1,7 @@
 """A build says what a project went without, and a failure names the recipe line that it needs."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -38,15 +39,30 @@ def project(folder, system, lines, source="int a;"):
         ),
         slow("cmake", "find_program(A re2c REQUIRED)", "", 'tools = ["re2c"]'),
         slow("cmake", "find_library(A bz2 REQUIRED)", "", BZIP2),
-        slow("cmake", "enable_language(ASM_NASM)", "", 'tools = ["nasm"]'),
         slow("meson", "dependency('libzstd')", "", 'conda = "zstd"'),
         slow("meson", "meson.get_compiler('c').find_library('bz2')", "", BZIP2),
         slow("meson", "find_program('ragel')", "", 'tools = ["ragel"]'),
-        slow("meson", "add_languages('nasm', native: false)", "", 'tools = ["nasm"]'),
     ],
 )
 def test_the_next_step_fits_the_cause(system, lines, source, expected, tmp_path):
     assert expected in failure(project(tmp_path, system, lines, source), 4)[1]
+
+
+@pytest.mark.parametrize(
+    ("system", "lines"),
+    [
+        slow("cmake", "set(CMAKE_IGNORE_PATH /usr/bin /bin)\nenable_language(ASM_NASM)"),
+        slow("meson", "add_languages('nasm', native: false)"),
+    ],
+)
+def test_a_missing_assembler_is_named(system, lines, tmp_path, monkeypatch):
+    # Both would settle for yasm, which other tests need. CMake looks for it beyond PATH too.
+    (programs := tmp_path / "bin").mkdir()
+    for path in Path("/usr/bin").iterdir():
+        if path.name not in ("nasm", "yasm"):
+            (programs / path.name).symlink_to(path)
+    monkeypatch.setenv("PATH", str(programs))
+    assert 'tools = ["nasm"]' in failure(project(tmp_path, system, lines), 4)[1]
 
 
 @pytest.mark.parametrize("platform", ["win-x64", slow("macos-arm64")])
