@@ -1,6 +1,5 @@
 """The PEP 517 backend, for pip, build, uv and cibuildwheel. See docs/releasing.md."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from buildtool import pipeline
 from buildtool.base import cache, files, parallel, platforms, progress, python_abi, tables
-from buildtool.base.errors import BuildtoolError, UsageError, from_os_error
+from buildtool.base.errors import EXPECTED, UsageError, reportable
 from buildtool.base.wheel_tag import FALLBACK_WHEEL
 from buildtool.cli.display import Display
 from buildtool.pack import metadata, sdist
@@ -143,8 +142,9 @@ def _settings(given: _ConfigSettings) -> _Settings:
     # A setting that is given twice arrives as a list.
     last = {key: v[-1] if isinstance(v, list) and v else v for key, v in (given or {}).items()}
     settings = tables.parse(_Settings, last, place)
-    if settings.jobs and not re.fullmatch(r"[1-9][0-9]{0,2}", settings.jobs):
-        raise (place / "jobs").error(f"cannot be {settings.jobs!r}", "use 1 to 999.")
+    if settings.jobs and settings.jobs not in map(str, range(1, parallel.MAX_JOBS + 1)):
+        hint = f"use 1 to {parallel.MAX_JOBS}."
+        raise (place / "jobs").error(f"cannot be {settings.jobs!r}", hint)
     return settings
 
 
@@ -157,7 +157,5 @@ def _reporting() -> Iterator[None]:
     try:
         with progress.reporting_to(Display()):
             yield
-    except BuildtoolError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {from_os_error(error)}")
+    except EXPECTED as error:
+        sys.exit(f"error: {reportable(error)}")

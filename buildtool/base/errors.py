@@ -68,8 +68,14 @@ class TransferError(BuildtoolError):
     exit_code = 7
 
 
-def from_os_error(error: OSError) -> UsageError:
-    """Returns the error to report for a machine fault that no stage handled, like a full disk."""
+EXPECTED = (BuildtoolError, OSError)
+"""The failures that get a message and an exit code, and no traceback."""
+
+
+def reportable(error: BuildtoolError | OSError) -> BuildtoolError:
+    """Returns the error to report. An `OSError` counts as a fault of this machine."""
+    if isinstance(error, BuildtoolError):
+        return error
     where = f": {error.filename}" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         hint = NO_SPACE_HINT

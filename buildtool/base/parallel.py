@@ -23,6 +23,7 @@ def _usable_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
+MAX_JOBS = 1024
 _jobs = _usable_cores()
 # A running program holds one slot. There is one more slot than there are cores, so that no core is
 # idle while a process is being started.

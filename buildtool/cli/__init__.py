@@ -1,9 +1,6 @@
 """The command line. Each command is a module with a `command`, imported only when it is run."""
 
-import gc
 import importlib
-import io
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -11,8 +8,8 @@ from typing import NoReturn
 import click
 
 from buildtool import __version__
-from buildtool.base import parallel, progress
-from buildtool.base.errors import INTERRUPTED, BuildtoolError, from_os_error, suggest
+from buildtool.base import entry_point
+from buildtool.base.errors import suggest
 from buildtool.cli.display import Display
 
 _COMMANDS = (
@@ -63,36 +60,4 @@ def root() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Runs the command line, and exits with the command's exit code."""
-    gc.set_threshold(100_000)  # Imports and symbol tables make many objects, and little garbage.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # Treat these signals like Ctrl-C. Child processes run in their own session, so when a CI job is
-    # cancelled the signal does not reach them, and buildtool has to end them.
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-    sys.exit(_run(arguments))
-
-
-def _run(arguments: Sequence[str] | None) -> int:
-    """Runs one command, prints any expected error, and returns the exit code."""
-    try:
-        with progress.reporting_to(Display()):
-            # Without this, click would expand --platform globs against the folder on Windows.
-            code = root.main(
-                arguments, "buildtool", standalone_mode=False, windows_expand_args=False
-            )
-    except click.ClickException as error:
-        error.show()
-        return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        parallel.interrupted.set()
-        click.echo("interrupted", err=True)
-        return INTERRUPTED
-    except (BuildtoolError, OSError) as error:
-        failure = error if isinstance(error, BuildtoolError) else from_os_error(error)
-        click.echo(f"error: {failure}", err=True)
-        return failure.exit_code
-    return code if isinstance(code, int) else 0
+    sys.exit(entry_point.run(root, "buildtool", Display(), arguments))

@@ -84,7 +84,7 @@ Examples:
 @click.option(
     "--jobs",
     "-j",
-    type=click.IntRange(1, 1024),
+    type=click.IntRange(1, parallel.MAX_JOBS),
     metavar="N",
     help="Programs to run at once. [default: the number of cores, plus one]",
 )

@@ -11,7 +11,7 @@ import click
 
 from buildtool import testing
 from buildtool.base import offline, parallel
-from buildtool.base.errors import BuildtoolError, TestError, UsageError, from_os_error
+from buildtool.base.errors import EXPECTED, BuildtoolError, TestError, UsageError, reportable
 from buildtool.cli.display import format_table
 
 _Outcome = testing.Verdict | BuildtoolError
@@ -79,10 +79,8 @@ def _test(wheel: Path, python: str | None, require_run: bool) -> _Outcome:
     """Tests one wheel. An error is returned and not raised, so that the others are still tested."""
     try:
         verdict = testing.test_wheel(wheel, python=python)
-    except BuildtoolError as error:
-        return error
-    except OSError as error:
-        return from_os_error(error)
+    except EXPECTED as error:
+        return reportable(error)
     # A missing Python is not yet a failure. On a platform that conda lacks, a CI job has one Python
     # and cannot run the wheels for the others. `_with_one_run_each` judges those wheels.
     if require_run and verdict.level == "audited only" and not verdict.lacks_python:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
 
-from buildtool.base import cache, files, progress
+from buildtool.base import cache, files, offline, progress
 from buildtool.base.errors import TransferError
 from buildtool.inputs import network
 
@@ -58,7 +58,7 @@ def fetch(url: str, destination: Path, filename: str) -> None:
             raise TransferError(f"{path} does not exist", hint="correct the input's url.")
         shutil.copyfile(path, destination)
         return
-    network.require_network(filename)
+    offline.require_network(filename)
     destination.write_bytes(b"")
     network.retrying(
         lambda: _fetch_the_rest(url, destination, filename), lambda: destination.stat().st_size

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from buildtool.base import cache, files, git, process, progress
+from buildtool.base import cache, files, git, offline, process, progress
 from buildtool.base.components import Component
 from buildtool.base.errors import TransferError
 from buildtool.base.redaction import MASK, without_login
-from buildtool.inputs import network, pip_config
+from buildtool.inputs import pip_config
 from buildtool.inputs.lock_file import COMMIT, Lock, LockedCommit
 from buildtool.inputs.request import FetchedInput, InputRequest
 
@@ -105,7 +105,7 @@ def _git(repository: str, *arguments: str, cwd: Path | None = None) -> str:
     env = {**git.ENVIRONMENT, "GIT_TERMINAL_PROMPT": "0"}
     patience: tuple[str, ...] = ()
     if not (repository.startswith("file:") or os.path.isdir(repository)):
-        network.require_network(repository)
+        offline.require_network(repository)
         # By default, git waits for a silent server for ever.
         seconds = math.ceil(pip_config.timeout())
         patience = ("-c", "http.lowSpeedLimit=1", "-c", f"http.lowSpeedTime={seconds}")

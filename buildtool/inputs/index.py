@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from buildtool.base import progress
+from buildtool.base import offline, progress
 from buildtool.base.errors import TransferError
-from buildtool.inputs import network
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ def project_files(project: str, version: str | None = None) -> list[IndexFile]:
     If several indexes have a file of the same name, the first one's is kept.
     """
     title = f"{project} {version or ''}".rstrip()
-    network.require_network(title)
+    offline.require_network(title)
     # This import is late for two reasons. Most builds ask no index, and pypi-simple would add a
     # fifth of a second to each of them. Also, its compiled part does not load under Wine 8, where
     # buildtool is tested as a Windows program.

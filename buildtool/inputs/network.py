@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from buildtool import __version__
-from buildtool.base import files, offline, parallel
+from buildtool.base import files, parallel
 from buildtool.base.errors import TransferError
 from buildtool.inputs import pip_config
 
@@ -24,15 +24,6 @@ _HINT = "check the network, the address and `pip config list`, and run the comma
 
 class CutError(TransferError):
     """The server began to answer, and then hung up or fell silent."""
-
-
-def require_network(needed: str) -> None:
-    """Raises `TransferError` if the build is offline. `needed` names what it would fetch."""
-    if offline.is_offline():
-        raise TransferError(
-            f"{needed} is not in the cache, and this build is offline",
-            hint="run the same command once without --offline.",
-        )
 
 
 def local_path(url: str) -> Path | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from buildtool import testing
 from buildtool.base import cache, cache_upkeep, files, parallel, progress, reads
-from buildtool.base.errors import BuildtoolError, TestError, from_os_error
+from buildtool.base.errors import EXPECTED, TestError, reportable
 from buildtool.pack.conda import pack_conda
 from buildtool.pipeline import receipts, stages
 from buildtool.pipeline.model import AUDITED_ONLY, Options, Result, Task
@@ -38,8 +38,8 @@ def _run(task: Task, options: Options) -> Result:
         with progress.scope(task.result.title if task.plan else "fallback", task.log):
             is_current = task.result.status == "up-to-date"
             result = _tested(task.wheel, task, task.result) if is_current else _make(task, options)
-    except (BuildtoolError, OSError) as error:
-        failure = error if isinstance(error, BuildtoolError) else from_os_error(error)
+    except EXPECTED as error:
+        failure = reportable(error)
         result = replace(task.result, status="failed", file=None, checked=None, error=failure)
     return replace(result, seconds=time.monotonic() - started)
 

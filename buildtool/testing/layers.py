@@ -30,11 +30,11 @@ def layer(requirements: Collection[str], python: Python, traits: Traits) -> Path
     They are resolved together, and installed on first use.
     """
     wanted = sorted(requirements)
-    what = f"installing {', '.join(wanted)} for {python.platform.name}"
+    needed = f"{', '.join(wanted)} for {python.platform.name}"
+    what = f"installing {needed}"
 
     def install(folder: Path) -> None:
-        if offline.is_offline():
-            raise TransferError(f"{what} needs the network", hint="run once without --offline.")
+        offline.require_network(needed)
         with progress.task(f"{what} (once)"), cache.scratch() as temporary:
             _TargetPip(traits, temporary, what, python.version).install(wanted, folder)
 

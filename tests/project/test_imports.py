@@ -20,7 +20,7 @@ LAYERS = (
     *("buildtool.cli", "buildtool.backend", "buildtool.__main__"),
 )
 LOADER = "buildtool.loader"
-COMMANDS = ("buildtool.cli", "stubgen.cli", "stubgen.__main__")
+COMMANDS = ("buildtool.cli", "buildtool.base.entry_point", "stubgen.cli", "stubgen.__main__")
 UP_TO_DATE_CHECK = (
     *("buildtool.pipeline.__init__", "buildtool.recipe.project", "buildtool.recipe.extensions"),
     *("buildtool.base.cache_location", "buildtool.base.errors"),

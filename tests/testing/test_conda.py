@@ -58,7 +58,7 @@ def test_environment_comes_from_the_mirror_and_then_works_offline(monkeypatch):
 
     monkeypatch.setenv(offline.VARIABLE, "1")
     assert conda.environment(["tool=1"]) == prefix
-    with pytest.raises(TransferError, match="needs the network"):
+    with pytest.raises(TransferError, match=r"tool=2 for .* is not in the cache"):
         conda.environment(["tool=2"])
 
 

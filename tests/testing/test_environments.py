@@ -82,7 +82,7 @@ def test_dependencies_follow_the_targets_markers_and_are_cached(index, tmp_path,
 
     for made in (first, second):
         assert run_python(made, "import bt_outer, bt_win; bt_win.main()").stdout == "win_amd64\n"
-    with pytest.raises(TransferError, match="needs the network"):
+    with pytest.raises(TransferError, match="bt_uncached for win-x64 is not in the cache"):
         second.require(["bt_uncached"])
 
 

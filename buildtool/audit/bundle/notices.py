@@ -11,9 +11,8 @@ from buildtool.audit.bundle.search import Node, Search
 from buildtool.base import cache, process, progress, reads
 from buildtool.base.components import Component
 from buildtool.freshness import states
+from buildtool.inputs.licenses import notices_among_libraries
 
-_NOTICE = re.compile(r"(.*[-._])?(licen[cs]e|copying|copyright|notice|eula)s?([-._].*)?", re.I)
-_NOTICE_GLOBS = ("*[Ll][Ii][Cc][Ee]*", "*[Cc][Oo][Pp][Yy]*", "*[Nn][Oo][Tt][Ii]*", "*[Ee][Uu][Ll]*")
 _NAME = re.compile(r"(?P<name>.+?)(\.so\.?(?P<a>[\d.]*)|\.?(?P<b>[\d.]*)\.dylib|\.dll|)", re.I)
 # How many folders to search, from the library's own upwards. This reaches PREFIX from
 # PREFIX/lib/x86_64/libfoo.so.
@@ -39,7 +38,8 @@ def component(search: Search, node: Node) -> Component:
             file for file in [Path("/usr/share/doc", package_name, "copyright")] if file.exists()
         ]
     else:
-        found = [f for f in _notices_in(path.parent) if f.name.lower().startswith(name.lower())]
+        beside = notices_among_libraries(path.parent)
+        found = [file for file in beside if file.name.lower().startswith(name.lower())]
         found = found or next(filter(None, (_notices(f, name) for f in _homes(search, path))), [])
     if not found:
         progress.warn(
@@ -83,12 +83,7 @@ def _notices(folder: Path, name: str) -> list[Path]:
     for shared in ("share/licenses", "share/doc"):
         packages = _matches(folder, f"{shared}/*")
         folders += [p for p in packages if len(packages) == 1 or stem in p.name.lower()]
-    return [file for place in folders for file in _notices_in(place)]
-
-
-def _notices_in(folder: Path) -> list[Path]:
-    paths = {path for each in _NOTICE_GLOBS for path in _matches(folder, each)}
-    return [path for path in sorted(paths) if _NOTICE.fullmatch(path.name) and path.is_file()]
+    return [file for place in folders for file in notices_among_libraries(place)]
 
 
 def _matches(folder: Path, pattern: str) -> list[Path]:

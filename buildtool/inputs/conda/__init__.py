@@ -50,7 +50,7 @@ def create(
             f"{what} is not possible: conda has no such platform",
             hint="install it with the system's package manager, and put it on PATH.",
         )
-    _require_network(what)
+    offline.require_network(f"conda-forge's {', '.join(specs)} for {target.name}")
     pinned = [] if channels else pins.conda_packages(specs, target.conda_subdir)
     if not pinned and not channels:
         progress.note(f"buildtool has no pins for {', '.join(specs)}, so it takes the newest")
@@ -69,7 +69,7 @@ def ask_rattler(request: Mapping[str, object], what: str, channels: Sequence[str
 
     `what` names the step in messages. `channels` take priority over conda-forge.
     """
-    _require_network(what)
+    offline.require_network(f"the result of {what}")
     places = {
         "channels": [*channels, conda_forge_location()],
         "cache": str(cache.root() / "conda-packages"),
@@ -87,11 +87,6 @@ def ask_rattler(request: Mapping[str, object], what: str, channels: Sequence[str
             hint="check the network; behind a mirror, set channel_alias in ~/.condarc.",
             timeout=_TIMEOUT_SECONDS,
         ).stdout
-
-
-def _require_network(what: str) -> None:
-    if offline.is_offline():
-        raise TransferError(f"{what} needs the network", hint="run once without --offline.")
 
 
 def activation(prefix: Path, path: str | None = None) -> dict[str, str]:
