@@ -1,11 +1,6 @@
-"""The Enzyme step on CUDA sources. Without a GPU, kernels run in kernels/emulator.c.
-
-For a GPU machine that cannot build, BUILDTOOL_GPU_WHEELS names a folder that holds threads.ptx,
-math.ptx and the wheel of `peak`.
-"""
+"""The Enzyme step on CUDA sources. Without a GPU, kernels run in kernels/emulator.c."""
 
 import math
-import os
 import re
 import shutil
 import zipfile
@@ -17,6 +12,7 @@ import pytest
 from buildtool.base.errors import CompileError, UsageError
 from support.cli import REPOSITORY, buildtool
 from support.enzyme import CHECK, KERNELS, cuda_project, device_half, emulator, step
+from support.gpu_wheels import DERIVED_KERNELS, gpu_code, gpu_wheel
 from support.targets import compile_c, run_program
 
 PEAK = Path(__file__).with_name("peak")
@@ -178,20 +174,15 @@ def test_every_math_function_has_a_derivative_for_the_gpu(tmp_path):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["threads", "math"])
+@pytest.mark.parametrize("name", DERIVED_KERNELS)
 def test_derivatives_match_finite_differences_on_a_gpu(tmp_path, name):
-    if given := os.environ.get("BUILDTOOL_GPU_WHEELS"):
-        code = Path(given, f"{name}.ptx").read_text()
-    else:
-        code = half_of(f"{name}.cu", tmp_path, "-DEVERY_TYPE=").ptx
+    code = gpu_code(name, tmp_path)
     assert CHECK["mismatches"](CHECK["Gpu"](code), code) == {}
 
 
 @pytest.mark.gpu
 def test_the_manuals_program_on_a_gpu(tmp_path):
-    if not (given := os.environ.get("BUILDTOOL_GPU_WHEELS")):
-        buildtool("build", PEAK, "--platform", "linux-x64", "--out", given := tmp_path)
-    (wheel,) = Path(given).glob("peak-*x86_64.whl")
+    wheel = gpu_wheel("peak", "linux-x64", tmp_path)
     output = run_program("linux-x64", program_in(wheel, tmp_path)).output
     assert output.strip() == f"dw = {math.sin(1):.4f}, dx[999] = {2 * math.cos(1):.4f}"
 

@@ -12,6 +12,7 @@ from buildtool.base.errors import CompileError, UnsupportedError, UsageError
 from buildtool.compile.enzyme import engine
 from support.cli import REPOSITORY, build_wheels, buildtool, write_files
 from support.enzyme import step
+from support.gpu_wheels import gpu_wheel
 from support.targets import RUNNABLE, compile_c, environment, run_program
 
 HERE = Path(__file__).parent
@@ -175,16 +176,14 @@ def test_a_python_without_enzyme_is_unsupported(monkeypatch):
             engine.pin_for_host()
 
 
-@pytest.fixture(scope="module")
-def polynomial(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("polynomial")
-    shutil.copytree(HERE / "polynomial", folder / "source")
-    wheel = build_wheels(folder / "source", folder / "dist", "linux-x64")["linux-x64"]
-    return environment("linux-x64", folder / "environment", wheel)
+def check_polynomial(wheel, folder, *arguments):
+    made = environment("linux-x64", folder / "environment", wheel)
+    made.run([HERE / "polynomial_check.py", *arguments])
 
 
-def test_the_manuals_kernel_on_the_cpu(polynomial):
-    polynomial.run([HERE / "polynomial_check.py"])
+def test_the_manuals_kernel_on_the_cpu(tmp_path):
+    source = shutil.copytree(HERE / "polynomial", tmp_path / "source")
+    check_polynomial(build_wheels(source, tmp_path / "dist", "linux-x64")["linux-x64"], tmp_path)
     manual = (REPOSITORY / "docs" / "enzyme.md").read_text("utf-8")
     for file in (HERE / "polynomial").iterdir():
         assert file.read_text("utf-8") in manual
@@ -196,8 +195,8 @@ def test_every_input_gets_atomic_additions_on_a_gpu():
 
 
 @pytest.mark.gpu
-def test_the_manuals_kernel_does_not_race_on_a_gpu(polynomial):
-    polynomial.run([HERE / "polynomial_check.py", "cuda"])
+def test_the_manuals_kernel_does_not_race_on_a_gpu(tmp_path):
+    check_polynomial(gpu_wheel("polynomial", "linux-x64", tmp_path), tmp_path, "cuda")
 
 
 def test_a_kernel_does_not_get_the_realloc_that_is_for_enzymes_tapes(tmp_path):

@@ -1,4 +1,4 @@
-"""Wheels for the tests that need a GPU.
+"""Wheels and PTX for the tests that need a GPU.
 
 A GPU machine need not be able to build. `python -m support.gpu_wheels FOLDER [NAME...]`, run in the
 tests' folder, builds them elsewhere, and BUILDTOOL_GPU_WHEELS=FOLDER makes the tests use those.
@@ -6,20 +6,25 @@ tests' folder, builds them elsewhere, and BUILDTOOL_GPU_WHEELS=FOLDER makes the 
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 from buildtool.recipe.load import read_recipe
 from support.cli import REPOSITORY, build_wheels
+from support.enzyme import KERNELS, cuda_project, device_half
 
 TAGS = {"linux-x64": "manylinux*x86_64", "win-x64": "win_amd64"}
 RECIPES = {
     "cuda_dense": REPOSITORY / "recipes/cuda-dense",
     "cuda_probe": REPOSITORY / "tests/cuda/probe",
     "everyday": REPOSITORY / "tests/cuda/everyday",
+    "peak": REPOSITORY / "tests/enzyme/peak",
+    "polynomial": REPOSITORY / "tests/enzyme/polynomial",
     "scale": REPOSITORY / "tests/extensions/scale",
     "xla_extra": REPOSITORY / "recipes/xla-extra",
     "ggml_native": REPOSITORY / "recipes/ggml",
 }
+DERIVED_KERNELS = ("threads", "math")
 
 
 def gpu_wheel(name, target, folder):
@@ -30,7 +35,24 @@ def gpu_wheel(name, target, folder):
     return build_wheels(RECIPES[name], folder, target)[target]
 
 
+def gpu_code(name, folder):
+    """Builds kernels and their derivatives in `folder`, unless that was done elsewhere."""
+    if given := os.environ.get("BUILDTOOL_GPU_WHEELS"):
+        return Path(given, f"{name}.ptx").read_text()
+    source = (KERNELS / f"{name}.cu").read_bytes()
+    return device_half(cuda_project(folder, source, "-DEVERY_TYPE=")).ptx
+
+
+def build_for_another_machine(name, out):
+    if name in DERIVED_KERNELS:
+        with tempfile.TemporaryDirectory() as work:
+            (out / f"{name}.ptx").write_text(gpu_code(name, Path(work)))
+    else:
+        listed = read_recipe(RECIPES[name] / "recipe.toml").by_platform
+        build_wheels(RECIPES[name], out, *(target for target in TAGS if target in listed))
+
+
 if __name__ == "__main__":
-    for each in sys.argv[2:] or RECIPES:
-        listed = read_recipe(RECIPES[each] / "recipe.toml").by_platform
-        build_wheels(RECIPES[each], sys.argv[1], *(name for name in TAGS if name in listed))
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    for each in sys.argv[2:] or (*DERIVED_KERNELS, *RECIPES):
+        build_for_another_machine(each, Path(sys.argv[1]))
