@@ -13,7 +13,7 @@ from stubgen.targets import target_for
 _TEMPLATES = Path(__file__).with_name("templates")
 _FIELD = re.compile(r"\{\{(\w+)\}\}")
 # `?` is escaped too, because it can start a trigraph.
-_NEEDS_ESCAPE = re.compile(rb"[^\w ./@$*+-]")
+_NEEDS_ESCAPE = re.compile(rb"[^\w ./@$*+\0-]")
 
 
 def _fill(template: str, **fields: object) -> str:
@@ -25,13 +25,10 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _escaped(text: str) -> str:
-    return _NEEDS_ESCAPE.sub(lambda byte: b"\\%03o" % byte[0][0], _encoded(text)).decode()
-
-
-def c_string(text: str) -> str:
-    """Returns the text as a C string literal."""
-    return f'"{_escaped(text)}"'
+def c_string(text: str, *, after_nul: str = "") -> str:
+    """Returns the text as a C string literal, with `after_nul` written after each NUL."""
+    escaped = _NEEDS_ESCAPE.sub(lambda byte: b"\\%03o" % byte[0][0], _encoded(text)).decode()
+    return '"' + escaped.replace("\0", f"\\000{after_nul}") + '"'
 
 
 def header(library: Library) -> str:
@@ -52,7 +49,8 @@ def runtime(library: Library, platform: Platform, *, export: bool) -> str:
     offsets, size = {"": 0}, 1
     # Symbols share rows of traits, which hold all but the name. That shortens the compile, whose
     # time grows with the number of initializers.
-    traits: dict[str, int] = {}
+    places: dict[tuple[object, ...], int] = {}
+    traits: list[str] = []
 
     def offset(text: str | None) -> int:
         """Returns the offset of the text in the string table, adding it if it is new."""
@@ -64,15 +62,20 @@ def runtime(library: Library, platform: Platform, *, export: bool) -> str:
             size += len(_encoded(text)) + 1
         return offsets[text]
 
-    def row(symbol: Symbol) -> str:
+    def traits_row(symbol: Symbol) -> str:
         fallback = symbol.fallback or library.fallback
         value = fallback.value if fallback.kind in ("status", "describe") else 0
         literal = value if abs(value) < 1 << 31 else f"(int64_t){value % (1 << 64):#x}u"
-        own = (
+        return (
             f"    {{{offset(symbol.lookup)}, {offset(symbol.version)}, {symbol.ordinal or 0}, "
             f"{symbol.kind.upper()}, {fallback.kind.upper()}, {literal}}},"
         )
-        return f"    {{{offset(symbol.name)}, {traits.setdefault(own, len(traits))}}},"
+
+    def row(symbol: Symbol) -> str:
+        key = symbol.lookup, symbol.version, symbol.ordinal, symbol.kind, symbol.fallback
+        if (place := places.setdefault(key, len(traits))) == len(traits):
+            traits.append(traits_row(symbol))
+        return f"    {{{offset(symbol.name)}, {place}}},"
 
     rows = "\n".join(map(row, library.symbols))
     parts = ("text.c", target_for(platform).format.system_template, "loading.c", "resolving.c")
@@ -82,7 +85,7 @@ def runtime(library: Library, platform: Platform, *, export: bool) -> str:
         exported=int(export),
         load_names=_c_list(f"{file}\0" for file in library.load_names),
         preloads=_c_list(library.preload),
-        strings="\n".join(f'    "{_escaped(text)}\\000"' for text in offsets if text),
+        strings=c_string("\0".join(offsets), after_nul='"\n    "'),
         traits="\n".join(traits),
         symbols=rows,
         runtime="\n".join(map(_fill, parts)).rstrip(),

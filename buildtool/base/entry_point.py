@@ -35,6 +35,8 @@ def run(
         failure = reportable(error)
         click.echo(f"error: {failure}", err=True)
         return failure.exit_code
+    finally:
+        gc.freeze()  # Python would search every object for garbage just before it exits.
     return code if isinstance(code, int) else 0
 
 

@@ -31,8 +31,8 @@ struct symbol {
 static const char load_names[] = {{load_names}}; /* a list of lists, each of one file */
 static const char preloads[] = {{preloads}}; /* a list of patterns */
 
-static const char strings[] = "\0"
-{{strings}};
+static const char strings[] =
+    {{strings}};
 
 static const struct traits all_traits[] = {
 {{traits}}

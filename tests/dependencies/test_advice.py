@@ -76,7 +76,11 @@ def test_every_linker_is_understood(platform, tmp_path):
 @pytest.mark.parametrize(
     ("system", "lines"),
     [
-        ("cmake", "find_package(BZip2)\nfind_package(Unheard QUIET)\nfind_package(Threads)"),
+        (
+            "cmake",
+            "find_package(BZip2)\nfind_package(Unheard QUIET)\nfind_package(Threads)\n"
+            "find_program(OWN_SCCACHE_FOUND no-such-cache)",
+        ),
         slow(
             "meson",
             "meson.get_compiler('c').find_library('bz2', required: false)\n"

@@ -21,7 +21,7 @@ _NOT_IN_CACHE = r"^(?!CMAKE_|pkgcfg_|CUDA)(\w+?)(?:_(?:DIR|INCLUDE|LIB|EXECUTABL
 # These belong to some systems' C library, or serve only the project's maintainers.
 _NO_FEATURE = re.compile(
     r"c|m|dl|dld|svld|rt|nsl|socket|pthreads?|atomic|util|g?awk|g?make|libtool|yasm|"
-    r"cygwin.*|msys.*|(lib|ssl)_eay.*|"
+    r"(.*_)?s?ccache(_.*)?|cygwin.*|msys.*|(lib|ssl)_eay.*|"
     r"git(command)?|doxygen|dot|sphinx(-build)?|memorycheck.*|coverage.*|valgrind|clang.(format|tidy)",
     re.IGNORECASE,
 )
