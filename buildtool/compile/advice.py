@@ -10,12 +10,16 @@ from buildtool.compile import foreign_cxx
 from buildtool.compile.model import Job
 from buildtool.inputs import known_packages
 from buildtool.running import runners
-from stubgen import catalogue
 
 Advisor = Callable[[Job, str], str | None]
 
 _UNDEFINED = re.compile(r"(?:undefined symbol: |undefined reference to [`'])([^\n']+)")
 _OPENMP = "add openmp = true under [build]."
+# CUDA 13 removed these fields of `cudaDeviceProp`.
+_OLD_PROPERTIES = (
+    "clockRate|computeMode|deviceOverlap|kernelExecTimeoutEnabled|maxTexture1DLinear"
+    "|memoryClockRate|singleToDoublePrecisionPerfRatio|cooperativeMultiDeviceLaunch"
+)
 _WRAP = (
     "a build downloads no wraps. Run `meson subprojects download` in the project, or add that"
     " dependency under [inputs]."
@@ -42,7 +46,7 @@ def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
 
 def line_for(job: Job, name: str) -> str | None:
     """Returns the recipe line that provides a package or a program, or `None` if it is unknown."""
-    if name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_"):
+    if _is_openmp(name):
         return "openmp = true under [build]"
     if tools := known_packages.tools_for(name):
         listed = job.plan.settings.build.tools
@@ -54,17 +58,20 @@ def line_for(job: Job, name: str) -> str | None:
     return package and _input_line(package)
 
 
+def _is_openmp(name: str) -> bool:
+    return name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_")
+
+
 def _input_line(package: str) -> str:
     return f'conda = "{package}" under [inputs.{known_packages.input_name(package)}]'
 
 
 def _dependency(job: Job, name: str) -> str:
     """Returns the hint for a missing library, header or package."""
-    if known_packages.tools_for(name) or name.startswith("OpenMP"):
+    if known_packages.tools_for(name) or _is_openmp(name):
         return f"the build needs {name}: add {line_for(job, name)}."
-    stem = name.removesuffix(".h").lower()
-    if stem in catalogue.names():
-        return f'add "{stem}" to the library\'s stubs, which also brings its headers.'
+    if hint := _stub(job, name):
+        return hint
     package = known_packages.library_for(name) or known_packages.guess_for(name)
     key, settings = known_packages.input_name(package), job.plan.settings
     if settings.build.system == "sources" and (holder := _input_with(job, name)):
@@ -74,6 +81,30 @@ def _dependency(job: Job, name: str) -> str:
     return (
         f"the build needs {name}, and may use nothing of this machine's: add {line}{uses}. To"
         ' build it from source, write recipe = "FOLDER" there.'
+    )
+
+
+def _stub(job: Job, name: str) -> str | None:
+    """Returns the hint for one of CUDA's libraries or headers, unless the build has its stub."""
+    library = known_packages.cuda_library_for(name)
+    if library in (None, *(stub.partition("@")[0] for stub in job.generated.stubs)):
+        return None
+    return f'add "{library}" to the library\'s stubs, which also brings its headers.'
+
+
+def _before_cuda_13(job: Job, name: str) -> str | None:
+    if job.generated.cuda in (None, 12):
+        return None
+    return (
+        f"CUDA 13 no longer has {name}. Set cuda = [12] under [build], or change that in the"
+        " project, with one of its options or a patch."
+    )
+
+
+def _msvc_flag(_job: Job, flag: str) -> str:
+    return (
+        f"{flag} is a flag of Microsoft's compiler, and this build has clang with MinGW. Have the"
+        " project pass it only to MSVC, with one of its options or a patch."
     )
 
 
@@ -118,7 +149,7 @@ def _own_module(job: Job, name: str) -> str | None:
 
 
 def _header(job: Job, name: str) -> str:
-    is_known = line_for(job, name) or name.removesuffix(".h").lower() in catalogue.names()
+    is_known = line_for(job, name) or _stub(job, name)
     if is_known or _input_with(job, name):
         return _dependency(job, name)
     return (
@@ -205,6 +236,14 @@ _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"No module named '?([\w.]+)", _own_module),
     (r'(?:provided by\s+"|ERROR: Dependency .|Unknown compiler.s.: ...)(\w+)', _requirement),
     (r"error: .*(?:undeclared|incomplete|unknown type).*?\b(_?Py\w+|_typeobject)", _stable_abi),
+    (
+        r"(?:Value|gpu architecture) '((?:sm|compute)_(?:[56]\d|7[02]))'",
+        _before_cuda_13,
+    ),
+    (rf"no member (?:named )?['\"]({_OLD_PROPERTIES})['\"]", _before_cuda_13),
+    (r"(?:error: |directory: ')(/(?:EH\w+|M[DT]d?|O[12dx]|W\d|Z[ci7][:\w]*|bigobj))\b", _msvc_flag),
+    (r"^CUDA_(\w+)_LIBRARY\b", _stub),
+    (r"CMake Error.*\n\s+Could NOT find (Python)Libs", _requirement),
     (r"fatal error: '([^'\n]+)' file not found", _header),
     (r"fatal error: (\S+): No such file", _header),
     (r"(?:unable to find library |cannot find )-l([\w.+-]+)", _dependency),

@@ -4,7 +4,9 @@ The audit bundles the runtime, and keeps other copies in the process from notici
 """
 
 import fnmatch
+import itertools
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -46,7 +48,9 @@ def for_recipe(job: Job) -> Job:
     """Returns the job, with OpenMP if the recipe has `openmp = true` or `-fopenmp`."""
     settings = job.plan.settings
     words = (w for each in settings.binaries for w in (*each.cflags, *each.cxxflags, *each.ldflags))
-    is_in_flags = any(word.partition("=")[0] == FLAG for word in words)
+    # nvcc takes it inside another flag, as in `-Xcompiler=-Wall,-fopenmp`.
+    inner = (re.split("[ ,=]", word) for each in settings.binaries for word in each.cudaflags)
+    is_in_flags = any(word.partition("=")[0] == FLAG for word in itertools.chain(words, *inner))
     if not (settings.build.openmp or (is_in_flags and settings.build.openmp is None)):
         return job
     if (runtime := _runtime(job)) is None:

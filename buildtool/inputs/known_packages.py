@@ -1,4 +1,4 @@
-"""Maps the names that a build asks for to conda-forge packages, using `known_packages.toml`."""
+"""Maps the names that a build asks for to CUDA's libraries, and to conda-forge's packages."""
 
 import functools
 import re
@@ -6,9 +6,24 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
+from stubgen import catalogue
+
+
+def cuda_library_for(name: str) -> str | None:
+    """Returns the CUDA catalogue's name for a library or one of its headers, or `None`.
+
+    A header's name starts with its library's, as `curand_kernel.h` and `cufftXt.h` do.
+    """
+    stem = name.lower().removesuffix(".h")
+    if stem.startswith("cuda_runtime"):
+        return "cudart"
+    # Too many projects start their own names with "cuda".
+    owners = (n for n in catalogue.names() if stem == n or (n != "cuda" and stem.startswith(n)))
+    return max(owners, key=len, default=None)
+
 
 def library_for(name: str) -> str | None:
-    """Returns the package that supplies a library or a header, or `None` if it is not listed."""
+    """Returns the package of `known_packages.toml` that has a library or a header, or `None`."""
     return _table("libraries").get(name.lower())
 
 

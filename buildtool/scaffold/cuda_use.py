@@ -2,16 +2,15 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePath
 
 from buildtool.base import platforms
+from buildtool.inputs.known_packages import cuda_library_for
 from buildtool.scaffold.draft import Draft, Project
 from buildtool.scaffold.loose_files import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from stubgen import catalogue
 
 _INCLUDED = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](\w+)\.h[>"]', re.MULTILINE)
-# These headers are not named after their library. Every other header has its catalogue name.
-_HEADER_OWNERS = {"cuda_runtime": "cudart", "cuda_runtime_api": "cudart", "cublas_v2": "cublas"}
-_HEADER_OWNERS |= {"cusolverdn": "cusolver", "cusolversp": "cusolver"}
 
 
 def with_stubs(draft: Draft, project: Project) -> Draft:
@@ -20,7 +19,10 @@ def with_stubs(draft: Draft, project: Project) -> Draft:
     A `.cu` file implies cudart. The platforms are narrowed to those that have all the libraries.
     """
     code = project.read(*project.with_suffix(*SOURCE_SUFFIXES, *HEADER_SUFFIXES))
-    used = {_HEADER_OWNERS.get(name.lower(), name.lower()) for name in _INCLUDED.findall(code)}
+    own = {PurePath(file).stem for file in project.with_suffix(".h")}
+    # A project's copy of `cuda.h` still counts, and its own `cublas_helper.h` does not.
+    included = set(_INCLUDED.findall(code)) - own.difference(catalogue.names())
+    used = set(map(cuda_library_for, included))
     has_kernels = bool(project.with_suffix(".cu"))
     stubs = [n for n in catalogue.names() if n in used or (has_kernels and n == "cudart")]
     if not stubs or draft.system == "prebuilt":

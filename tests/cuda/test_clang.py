@@ -129,6 +129,9 @@ def test_nvidias_runtime_reaches_a_linux_driver_through_the_relay(with_runtime, 
     ("kernel", "flags", "code", "message"),
     [
         (KERNEL, ["-ewp"], 2, "cannot honour nvcc's option -ewp"),
+        (KERNEL, ["-arch=sm_70"], 4, "CUDA 13 no longer has sm_70. Set cuda = [12]"),
+        ("int f(cudaDeviceProp p) { return p.clockRate; }", [], 4, "no longer has clockRate"),
+        (KERNEL, ["-Xcompiler", "/MD"], 4, "/MD is a flag of Microsoft's compiler"),
         ("__managed__ int x;", [], 4, "cannot build __managed__ variables"),
         ("__global__ void __cluster_dims__(2) k() {}", [], 4, "cannot honour __cluster_dims__"),
         ("__device__ int f();\n__global__ void k(int *p) { *p = f(); }", [], 4, "add -rdc=true"),
@@ -139,11 +142,21 @@ def test_nvidias_runtime_reaches_a_linux_driver_through_the_relay(with_runtime, 
             "dynamic parallelism",
         ),
     ],
-    ids=["flag", "managed", "clusters", "separable", "dynamic-parallelism"],
+    ids=["flag", "old-gpu", "old-field", "msvc", "managed", "clusters", "separable", "nested"],
 )
 def test_what_clang_cannot_build_is_refused(tmp_path, kernel, flags, code, message):
     folder = kernel_project(tmp_path, ONE_ARCHITECTURE, flags=flags, kernel=kernel)
     assert message in buildtool("build", "--platform=win-x64", cwd=folder, expect=code).stderr
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("target", ["linux-x64", "win-x64"])
+def test_flags_for_the_host_count_inside_nvccs_flags(tmp_path, target):
+    kernel = f"{KERNEL}#include <omp.h>\nint f() {{ return omp_get_max_threads(); }}"
+    kernel += "\nstatic_assert(_OPENMP >= 201511);"
+    flags = ["-Xcompiler", "-march=native,-fopenmp"]
+    folder = kernel_project(tmp_path, ONE_ARCHITECTURE, flags=flags, kernel=kernel)
+    assert "-march=native" in buildtool("build", f"--platform={target}", cwd=folder).stderr
 
 
 @pytest.mark.optin

@@ -24,7 +24,9 @@ def project(folder, system, lines, source="int a;"):
     ("system", "lines", "source", "expected"),
     [
         ("sources", "", "#include <bzlib.h>", f'{BZIP2}, and uses = ["bzip2"]'),
-        ("sources", "", "#include <omp.h>", "openmp = true"),
+        ("sources", "", "#include <omp.h>", "add openmp = true under [build]."),
+        ("sources", "", "#include <curand_kernel.h>", 'add "curand" to'),
+        ("script", "\t$(CC) /EHsc -c a.c", "int a;", "a flag of Microsoft's compiler"),
         ("sources", "", "#include <cublas.h>", 'add "cublas" to the library\'s stubs'),
         ("sources", "", '#include "own/part.h"', 'include-dirs = ["FOLDER"]'),
         ("sources", 'ldflags = ["-lbz2"]', "int a;", BZIP2),

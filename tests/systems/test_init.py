@@ -137,6 +137,13 @@ def test_cuda_headers_bring_stubs_and_the_platforms_that_have_them(tmp_path):
     assert "macos-arm64" not in recipe["build"]["platforms"]
 
 
+def test_any_header_of_a_cuda_library_counts_but_not_the_projects_own(tmp_path):
+    names = ("curand_kernel", "cublasLt", "cufft_helper", "cuda_utils")
+    source = "".join(f"#include <{name}.h>\n" for name in names)
+    recipe = drafted(tmp_path, {"a.c": source, "cufft_helper.h": ""})
+    assert sorted(recipe["library"][0]["stubs"]) == ["cublaslt", "curand"]
+
+
 def test_a_cuda_program_is_built_for_windows_too(tmp_path):
     recipe = drafted(tmp_path, {"example.cu": "__global__ void k() {}\nint main() {}\n"})
     assert recipe["executable"] == [

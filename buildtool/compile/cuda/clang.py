@@ -30,10 +30,16 @@ _ONLY_FOR_HOST = (
     *(*ARITHMETIC_FLAGS, "-ffp-", "-fdenormal-", "-frounding-math", "-ftrapping-math"),
     *("-fcf-protection", "-finstrument-", "-fno-inline", "-fopenmp"),
 )
+# Code that tests this macro must declare the same things in both halves. The value is gcc's. With
+# a later one, omp.h would use pragmas that the device half ignores.
+_OPENMP_MACRO = "-D_OPENMP=201511"
 _FOR_DEVICE = (
     "-O3",
     # nvcc does no type-based alias analysis, and kernels cast pointers freely.
     "-fno-strict-aliasing",
+    # Kernels pass unset variables to `__shfl_sync`, when only one thread's value is read. clang
+    # would conclude that every thread takes the branch that sets it.
+    *("-Xclang", "-no-enable-noundef-analysis"),
     # The host half reports the same warnings.
     "-Wno-everything",
     "-Werror=return-type",
@@ -63,8 +69,11 @@ class ClangCuda(NamedTuple):
         output, as in `-S a.cu -o a.ptx`. It is appended unchanged, so adding `-emit-llvm` gives IR.
         To get nvcc's floating-point defaults, add `translation.translate([]).device` to it.
         """
+        given = list(given)
         kept = [each for each in given if not each.words[0].startswith(_ONLY_FOR_HOST)]
-        own = ("--cuda-device-only", f"--cuda-gpu-arch=sm_{architecture}", *self.layout)
+        own = ["--cuda-device-only", f"--cuda-gpu-arch=sm_{architecture}", *self.layout]
+        if any(each.words[0].partition("=")[0] == "-fopenmp" for each in given):
+            own.append(_OPENMP_MACRO)
         return self._command(kept, (*own, *_FOR_DEVICE), last)
 
     def host_command(

@@ -1,7 +1,7 @@
 """Adapts NVIDIA's headers to clang, libc++ and MinGW, and provides the flags for using them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from buildtool.base import files
@@ -23,6 +23,18 @@ _EVERYWHERE: tuple[_Edit, ...] = (
     # the attribute.
     ("crt/host_defines.h", rb"#define __noinline__\b", b"#define __unused_noinline__"),
 )
+# These edits make clang's own headers compute as nvcc does.
+_OF_CLANG: tuple[_Edit, ...] = (
+    # C++11 dropped the overloads of `pow` for an `int` exponent, so that it computes in `double`.
+    ("__clang_cuda_*", rb"__DEVICE__ \w+ pow\(\w+( __base)?, int( __iexp)?\)(;| \{[^}]*\})", b""),
+    # `-use_fast_math` replaces more functions than clang's headers know of.
+    (
+        "__clang_cuda_math.h",
+        rb"return __nv_(exp10f|expf|log10f|powf|tanf)\(",
+        rb"return __FAST_OR_SLOW(__nv_fast_\1, __nv_\1)(",
+    ),
+    ("__clang_cuda_math.h", rb"__nv_tanhf\(", b"__FAST_OR_SLOW(__tanhf, __nv_tanhf)("),
+)
 _EDITS: Mapping[System, tuple[_Edit, ...]] = {
     "win": (
         # Without this edit, pointers passed to inline assembly are truncated to 32 bits.
@@ -42,14 +54,21 @@ _PTX_VERSIONS = {12: 87, 13: 90}
 
 def add_to(root: Path, platform: Platform) -> None:
     """Edits the toolkit's own copies of NVIDIA's headers, and puts clang's beside them."""
-    for pattern, old, new in (*_EVERYWHERE, *_EDITS.get(platform.system, ())):
-        for path in filter(Path.is_file, list((root / "include").glob(pattern))):
+    _edit(root / "include", (*_EVERYWHERE, *_EDITS.get(platform.system, ())))
+    files.link_tree(clang_wrappers.folder(), root / _FOLDER)
+    _edit(root / _FOLDER, _OF_CLANG)
+    for path in files.walk_files(_OWN):
+        # One of ours only stands in for a header of NVIDIA's that the toolkit lacks.
+        if not (root / "include" / (name := path.relative_to(_OWN))).exists():
+            files.copy_file(path, root / _FOLDER / name)
+
+
+def _edit(folder: Path, edits: Iterable[_Edit]) -> None:
+    for pattern, old, new in edits:
+        for path in filter(Path.is_file, list(folder.glob(pattern))):
             text, count = re.subn(old, new, path.read_bytes())
             if count:
                 files.write_file(path, text)
-    files.link_tree(clang_wrappers.folder(), root / _FOLDER)
-    for path in files.walk_files(_OWN):
-        files.copy_file(path, root / _FOLDER / path.relative_to(_OWN))
 
 
 def common_flags(root: Path, nvcc_version: str) -> Words:

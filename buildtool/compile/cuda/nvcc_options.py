@@ -110,6 +110,12 @@ def last_value(options: Sequence[Option], name: str) -> str | None:
     return values[-1] if values else None
 
 
+def host_words(options: Sequence[Option]) -> list[str]:
+    """Returns the words that `-Xcompiler` passes on to the host's compiler."""
+    values = (value for each in options if each.name == "compiler-options" for value in each.values)
+    return [word for value in values for word in split_words(value)]
+
+
 def split_words(text: str) -> list[str]:
     """Splits text into words as a POSIX shell would, since nvcc starts its tools through one."""
     try:

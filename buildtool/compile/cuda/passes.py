@@ -19,14 +19,12 @@ from buildtool.toolchain.flags import Argument
 MODULE_ID = re.compile(rb"__cudaRegisterLinkedBinary(__nv_[0-9a-f]+)")
 """Matches the module id under which a relocatable object registers its device code."""
 
-# Without `CUB_DISABLE_CDP`, Thrust and CUB would launch kernels from the device, which clang cannot
-# build.
-_RELOCATABLE = ("-fgpu-rdc", "-D__CUDACC_RDC__", "-DCUB_DISABLE_CDP")
+_RELOCATABLE = ("-fgpu-rdc",)
 _EXTERNAL = re.compile(r"^\.extern \.(?:func|global|const)\b[^;]*?([\w$]+)\s*[(\[;]", re.MULTILINE)
 _OF_DEVICE_RUNTIME = re.compile(r"(__)?cuda[A-Z]\w+")
 _NO_DEVICE_RUNTIME = (
     "{source} calls {name} in device code. clang cannot build that, nor a kernel that launches"
-    " another (dynamic parallelism). Move the call to the host, or build this platform with nvcc."
+    " another (dynamic parallelism). Move the call to the host. On Linux, nvcc can build it."
 )
 
 

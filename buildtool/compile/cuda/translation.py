@@ -89,6 +89,9 @@ _READ_ELSEWHERE = (
     *(*OUTPUTS, *gpu_codes.OPTIONS, "output-file", "output-directory", "no-device-link"),
     *("x=cu", "x=c", "x=c++", "cudart"),
 )
+# Without `CUB_DISABLE_CDP`, Thrust and CUB would launch kernels from the device, which clang cannot
+# build.
+_RELOCATABLE_MACROS = ("-D__CUDACC_RDC__", "-DCUB_DISABLE_CDP")
 _SWITCHES = ("ftz", "prec-div", "prec-sqrt", "fmad", "relocatable-device-code")
 
 
@@ -114,6 +117,7 @@ def translate(options: Sequence[Option]) -> Translation:
         for value in option.values or ("",):
             for tool, added in _translated(option, value).items():
                 words[tool] += added
+    words["host"] += _RELOCATABLE_MACROS if is_relocatable(options) else ()
     words["device"] += _arithmetic(options)
     words["ptxas"] += [] if _switch(options, "fmad", default=True) else ["--fmad=false"]
     return Translation(**words)
@@ -144,8 +148,8 @@ def _translated(option: Option, value: str) -> Mapping[str, list[str]]:
     if is_diagnostic or not set(keys).isdisjoint((*_WITHOUT_EFFECT, *_READ_ELSEWHERE, *_SWITCHES)):
         return {}
     raise NvccError(
-        f"clang cannot honour nvcc's option {option.spelling}. Leave it out, or build this platform"
-        " with nvcc."
+        f"clang cannot honour nvcc's option {option.spelling}. Leave it out. Only a Linux build"
+        " can use nvcc itself."
     )
 
 

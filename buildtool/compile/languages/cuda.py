@@ -4,7 +4,7 @@ from pathlib import Path
 
 from buildtool.base import cache, platforms
 from buildtool.base.errors import UsageError
-from buildtool.compile import reproducible
+from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.cuda import gpu_codes, nvcc_options, translation
 from buildtool.compile.cuda.architectures import nvcc_flags
 from buildtool.compile.cuda.nvcc_options import NvccError, Option
@@ -63,6 +63,8 @@ def _own_options(job: Job, binary: Binary, toolkit: CudaToolkit) -> tuple[list[O
         options = gpu_codes.without_native(nvcc_options.parse(words, folder))
         if toolkit.setup and toolkit.setup.clang:
             translation.translate(options)
+        # This only warns of flags such as `-march=native`, which the host's compiler will drop.
+        recipe_flags.parse(job.toolchain, job.inputs, nvcc_options.host_words(options))
         return options, translation.is_relocatable(options)
     except NvccError as error:
         raise UsageError(

@@ -121,7 +121,8 @@ def check_module(file: Path, extension: Extension) -> None:
         raise CompileError(
             f"the extension '{extension.name}' does not define {wanted}, so Python can't import it",
             hint="give it the name that its code states, in PyInit_NAME, PYBIND11_MODULE or"
-            " NB_MODULE, and list that file in its sources.",
+            " NB_MODULE, and list that file in its sources. If it is a plain library for ctypes,"
+            " make it a [[library]].",
         )
 
 

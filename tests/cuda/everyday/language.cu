@@ -53,6 +53,13 @@ __global__ void divide_and_root(const float *in, float *out) {
   out[3 * i + 2] = in[i] * 1e-42f;
 }
 
+// Only a warp's leader sets `base`.
+__global__ void aggregate(int *counter, double *out) {
+  int base;
+  if (threadIdx.x % 32 == 0) base = atomicAdd(counter, 32);
+  out[threadIdx.x] = __shfl_sync(~0u, base, 0) + threadIdx.x % 32 + pow(float(counter[1]), 2);
+}
+
 struct Shape {
   __device__ virtual int corners() const { return 0; }
 };
@@ -98,6 +105,11 @@ void check_language() {
   OnGpu<float> in(numbers), out(3 * 4096);
   divide_and_root<<<16, 256>>>(in.data, out.data);
   CHECK(out.get() == exact);
+
+  OnGpu<int> counter(std::vector<int>{0, 4097});
+  OnGpu<double> places(32);
+  aggregate<<<1, 32>>>(counter.data, places.data);
+  CHECK(counter.get()[0] == 32 && std::abs(places.get()[31] - (31 + 4097 * 4097)) < 1e-6);
 
   OnGpu<int> objects(1);
   use_objects<<<1, 1>>>(objects.data);

@@ -31,10 +31,6 @@ static inline double exp10(double x) { return pow(10.0, x); }
 static inline float exp10f(float x) { return powf(10.0f, x); }
 #endif
 
-__device__ static inline float __tanhf(float x) {
-  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
-  return x;
-}
 __device__ static inline int __signbit(double x) { return __builtin_signbit(x); }
 
 // Loads and stores with a cache hint. A value travels as the integers that make up its bytes.

@@ -12,6 +12,12 @@ extern "C" void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);
 #undef __prefetch
 #endif
 
+// With -use_fast_math, clang's `tanhf` is made to call this.
+__attribute__((device)) static inline float __tanhf(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 // libc++ would bring in clang's device `new` before clang has declared what that calls. So the
 // host's part of the header is read now, and the device's part is held back.
 #include <__clang_cuda_math_forward_declares.h>

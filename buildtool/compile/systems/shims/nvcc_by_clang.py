@@ -77,10 +77,13 @@ class _Command:
     def _make(self, kind: str, source: str) -> None:
         if kind in _TEXTS:
             last = [_TEXTS[kind], source, "-o", last_value(self.options, "output-file") or "-"]
-            if self._is_cuda(source):
-                call(*self.passes.clang.host_command(None, self._flags(), last))
-            else:
+            clang = self.passes.clang
+            if not self._is_cuda(source):
                 self._call_c_family(source, last)
+            elif kind == "preprocess":  # nvcc shows the device half.
+                call(*clang.device_command(clang.architectures[-1], self._flags(), last))
+            else:
+                call(*clang.host_command(None, self._flags(), last))
         elif kind in _GPU_FILES:
             output = self._output(f"{Path(source).stem}.{kind}")
             self.passes.gpu_file(kind, source, self._flags(), output)
