@@ -166,6 +166,9 @@ def test_the_device_query_and_the_launch_sequence(with_fake_driver, platform):
         print(*map(tuple, cuda.devices()))
         x = cuda.put(np.ones(20_000, np.float32))
         print("- gradient", kernels.sincos.vjp(x, x))
+        pair = [cuda.DeviceArray(x.shape, x.dtype) for _ in range(2)]
+        print("- addresses", len({each.__cuda_array_interface__["data"] for each in pair}))
+        del pair
         print("- sum", kernels.reduce_sum(x))
         try:
             kernels.checked_sqrt(-np.ones(3), device="cuda:1")
@@ -189,16 +192,18 @@ def test_the_device_query_and_the_launch_sequence(with_fake_driver, platform):
         ),
         "allocate 80000 from the pool",
         *("launch kernel_sincos_vjp_f32 on 20 x 256, length 20000", "wait"),
-        *("- gradient <DeviceArray float32[20000] on cuda:0>", "free to the pool"),
+        "- gradient <DeviceArray float32[20000] on cuda:0>",
+        # One freed block of each size is used again.
+        *("allocate 80000 from the pool", "- addresses 2", "free to the pool"),
         *("allocate 4 from the pool", "allocate 12 from the pool"),
         "launch kernel_sum_f32 on 3 x 256, length 20000",
         *("launch kernel_sum_f32 on 1 x 256, length 3", "free to the pool", "wait"),
-        *("- sum <DeviceArray float32[] on cuda:0>", "free to the pool"),
+        "- sum <DeviceArray float32[] on cuda:0>",
         # The second device has no memory pools.
         *("retain context 1", "load module", "allocate 24", "allocate 24", "upload 24", "wait"),
         *("allocate 64", "clear 64", "launch kernel_checked_sqrt_f64 on 1 x 256, length 3"),
         *("download 64", "wait", "wait", "free"),
-        *("- checked_sqrt: assertion failed: x >= 0", "wait", "free", "wait", "free"),
+        *("- checked_sqrt: assertion failed: x >= 0", "wait", "free"),
         "allocate 1073741824 from the pool",
         "- cuMemAllocFromPoolAsync failed: the fake refused (FAKE_ERROR, 2)",
         "- there is no CUDA device 2: the driver reports 2",

@@ -11,9 +11,10 @@ from xla_extra import kernels
 
 from common import DEVICE, program, values
 
-CALLS = 100_000
-# XLA's CUDA plugin frees its own records in batches, so at first its memory grows by some 20 MB.
-WARM_UP = 100_000 if DEVICE == "cuda" else 5_000
+CALLS, WARM_UP = 100_000, 5_000
+# XLA's CUDA plugin frees its own records about once in 90,000 calls, so its memory grows for the
+# first two such periods. A leak would show in every round.
+ROUNDS = 4 if DEVICE == "cuda" else 1
 
 
 def resident_bytes():
@@ -26,11 +27,14 @@ class Leaks(unittest.TestCase):
         """The smallest leak, one block of malloc's for each call, is twice what is allowed."""
         for _ in range(WARM_UP):
             call()
-        before = resident_bytes()
-        for _ in range(CALLS):
-            call()
-        growth = resident_bytes() - before
-        print(f"{name} on {DEVICE}: {growth} more bytes after {CALLS} calls")
+        for _ in range(ROUNDS):
+            before = resident_bytes()
+            for _ in range(CALLS):
+                call()
+            growth = resident_bytes() - before
+            print(f"{name} on {DEVICE}: {growth} more bytes after {CALLS} calls")
+            if growth < CALLS * 16:
+                break
         self.assertLess(growth, CALLS * 16)
 
     def test_runs(self):

@@ -50,9 +50,8 @@ class DeviceArray(Lender):
         if min(self.shape, default=0) < 0 or size >> 63 or self.dtype.hasobject:
             raise ValueError(f"a GPU cannot hold {Spec(self.shape, self.dtype)}")
         gpu = _gpu(device)
-        self._memory = Owned(
-            result_of(library.gpu_allocate, gpu, size), partial(library.gpu_release, gpu)
-        )
+        pointer = _spares.pop((gpu, size), 0) or result_of(library.gpu_allocate, gpu, size)
+        self._memory = Owned(pointer, partial(_release, gpu, size))
 
     def numpy(self) -> Array:
         """Returns a copy on the host."""
@@ -91,6 +90,18 @@ def put(array: ArrayLike, device: int = 0) -> DeviceArray:
     copy = DeviceArray(array.shape, array.dtype, device)
     check(library.gpu_upload(_gpu(device), copy._memory, address(array), array.nbytes))
     return copy
+
+
+# Allocating and freeing a small result takes the driver longer than launching its kernel. So one
+# freed block of each size is kept for the next array. Both are ordered by the default stream.
+_spares: dict[tuple[int, int], int] = {}
+_MAX_SPARES, _MAX_SPARE_BYTES = 32, 1 << 18
+
+
+def _release(gpu: int, size: int, pointer: int) -> None:
+    may_stay = size <= _MAX_SPARE_BYTES and len(_spares) < _MAX_SPARES
+    if not may_stay or _spares.setdefault((gpu, size), pointer) != pointer:
+        library.gpu_release(gpu, pointer)
 
 
 _opened: dict[int, int] = {}
