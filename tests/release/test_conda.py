@@ -84,7 +84,9 @@ def test_a_conda_build_on_path_packs_every_platform(tmp_path, own_cache, conda_b
     (tmp_path / "conda-build").symlink_to(conda_build)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     project = write_project(tmp_path / "project", platforms=["all"])
-    buildtool("build", project, "--format=conda", "--platform=all", "--out", tmp_path / "channel")
+    (tmp_path / ".empty").mkdir()  # conda deletes one in its working folder.
+    buildtool("build", project, "--format=conda", "--platform=all", "--out=channel", cwd=tmp_path)
+    assert (tmp_path / ".empty").is_dir()
     subdirs = {platform.conda_subdir for platform in platforms.all_platforms().values()} - {None}
     assert {package.parent.name for package in tmp_path.glob("channel/*/*.conda")} == subdirs
     assert not (own_cache / "conda").exists()

@@ -96,10 +96,13 @@ def _run(program: str, arguments: process.Command, what: str) -> None:
     else:
         env = conda.activation(conda.environment([_CONDA_BUILD]))
         path = env["PATH"]
-    process.run(
-        [shutil.which(program, path=path) or program, *arguments],
-        what=what,
-        env={**env, "CONDA_OFFLINE": "1", "PYTHONPATH": None},
-        hint=_HINT,
-        timeout=_TIMEOUT_SECONDS,
-    )
+    # conda makes and deletes a folder `.empty` in its working folder, so each run gets its own.
+    with cache.scratch() as work:
+        process.run(
+            [shutil.which(program, path=path) or program, *arguments],
+            what=what,
+            cwd=work,
+            env={**env, "CONDA_OFFLINE": "1", "PYTHONPATH": None},
+            hint=_HINT,
+            timeout=_TIMEOUT_SECONDS,
+        )

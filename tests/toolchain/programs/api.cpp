@@ -1,5 +1,6 @@
 // What crosses from one C++ library to another, and threads that end inside C++ frames.
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -133,7 +134,8 @@ PROBE probe_cxx() { exceptions(), types(), streams(); }
 PROBE probe_cxx_threads() {
     ends_thread("thread returns", [] {}, false);
     ends_thread("thread exits", [] { pthread_exit(nullptr); }, false);
-    ends_thread("thread is cancelled", [] { for (;;) pthread_testcancel(), usleep(1000); }, true);
+    // It never sleeps, because qemu for POWER cannot unwind out of a signal, even in gcc's build.
+    ends_thread("thread is cancelled", [] { for (;;) pthread_testcancel(), sched_yield(); }, true);
 }
 
 // A runtime has one handler, so these show which libraries share their runtime.
