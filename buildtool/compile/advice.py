@@ -1,14 +1,12 @@
 """Reads the output of a step that failed, and proposes the recipe line that fits its cause."""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 
 from buildtool.base import platforms
 from buildtool.base.errors import UnsupportedError
-from buildtool.compile import foreign_cxx
+from buildtool.compile import foreign_cxx, missing
 from buildtool.compile.model import Job
-from buildtool.inputs import known_packages
 from buildtool.running import runners
 
 Advisor = Callable[[Job, str], str | None]
@@ -44,54 +42,6 @@ def for_output(job: Job, otherwise: str) -> Callable[[str], str]:
     return advise
 
 
-def line_for(job: Job, name: str) -> str | None:
-    """Returns the recipe line that provides a package or a program, or `None` if it is unknown."""
-    if _is_openmp(name):
-        return "openmp = true under [build]"
-    if tools := known_packages.tools_for(name):
-        listed = job.plan.settings.build.tools
-        # If the recipe lists the usual substitute already, the project wants this exact program.
-        added = [name.lower()] if set(tools) <= set(listed) else tools
-        every = list(dict.fromkeys((*listed, *added)))
-        return f"tools = {json.dumps(every)} under [build]"
-    package = known_packages.library_for(name)
-    return package and _input_line(package)
-
-
-def _is_openmp(name: str) -> bool:
-    return name.lower() in ("openmp", "omp", "gomp", "omp.h") or name.startswith("OpenMP_")
-
-
-def _input_line(package: str) -> str:
-    return f'conda = "{package}" under [inputs.{known_packages.input_name(package)}]'
-
-
-def _dependency(job: Job, name: str) -> str:
-    """Returns the hint for a missing library, header or package."""
-    if known_packages.tools_for(name) or _is_openmp(name):
-        return f"the build needs {name}: add {line_for(job, name)}."
-    if hint := _stub(job, name):
-        return hint
-    package = known_packages.library_for(name) or known_packages.guess_for(name)
-    key, settings = known_packages.input_name(package), job.plan.settings
-    if settings.build.system == "sources" and (holder := _input_with(job, name)):
-        return f'add uses = ["{holder}"] to the binary, so that it finds {name}.'
-    line = line_for(job, name) or f"{_input_line(package)} (that name is a guess)"
-    uses = f', and uses = ["{key}"] to the binary' * (settings.build.system == "sources")
-    return (
-        f"the build needs {name}, and may use nothing of this machine's: add {line}{uses}. To"
-        ' build it from source, write recipe = "FOLDER" there.'
-    )
-
-
-def _stub(job: Job, name: str) -> str | None:
-    """Returns the hint for one of CUDA's libraries or headers, unless the build has its stub."""
-    library = known_packages.cuda_library_for(name)
-    if library in (None, *(stub.partition("@")[0] for stub in job.generated.stubs)):
-        return None
-    return f'add "{library}" to the library\'s stubs, which also brings its headers.'
-
-
 def _before_cuda_13(job: Job, name: str) -> str | None:
     if job.generated.cuda in (None, 12):
         return None
@@ -108,27 +58,6 @@ def _msvc_flag(_job: Job, flag: str) -> str:
     )
 
 
-def _input_with(job: Job, name: str) -> str | None:
-    """Returns the name of the first input that has this header or library."""
-    for key, folder in job.inputs.folders.items():
-        root = job.inputs.by_input[key][0].root if key in job.inputs.by_input else folder
-        if (root / "include" / name).exists() or any((root / "lib").glob(f"lib{name}.*")):
-            return key
-    return None
-
-
-def _requirement(job: Job, name: str) -> str | None:
-    """Returns the hint for a missing Python.h, or for a build requirement such as pybind11."""
-    package = re.split(r"[/.]", name.lower())[0]
-    if package not in ("python", "cython", "nanobind", "numpy", "pybind11"):
-        return None
-    if not job.plan.python or package == "python":
-        return "only an extension module is built against Python: list it as an [[extension]]."
-    if package in job.inputs.requirements:
-        return None
-    return f'add "{package}" to build-system.requires in pyproject.toml, or to build.requires.'
-
-
 def _stable_abi(job: Job, name: str) -> str | None:
     if not (job.plan.python and job.plan.python.is_stable):
         return None
@@ -141,45 +70,11 @@ def _stable_abi(job: Job, name: str) -> str | None:
 def _own_module(job: Job, name: str) -> str | None:
     """Returns the hint for a failed import, which may be of the project's own extension."""
     if name.rpartition(".")[2] not in (each.last_name for each in job.plan.settings.extension):
-        return _requirement(job, name)
+        return missing.requirement(job, name)
     return (
         f"the build imports {name}, which is built for another Python than the one that runs it."
         " Turn that step off in build.options, and commit what it writes, such as a .pyi file."
     )
-
-
-def _header(job: Job, name: str) -> str:
-    is_known = line_for(job, name) or _stub(job, name)
-    if is_known or _input_with(job, name):
-        return _dependency(job, name)
-    return (
-        f'if {name} is the project\'s own, add its folder as include-dirs = ["FOLDER"]. If'
-        f" {job.plan.platform.name} has no such header, patch the code or list the platform in"
-        f" [unsupported]. Otherwise {_dependency(job, name)}"
-    )
-
-
-def _tool(job: Job, name: str) -> str | None:
-    if "/" in name or name.endswith((".py", ".sh")):
-        return None
-    tools = json.dumps([*job.plan.settings.build.tools, known_packages.guess_for(name)])
-    line = line_for(job, name) if known_packages.tools_for(name) else None
-    line = line or f"tools = {tools} under [build] (that name is a guess)"
-    return f"the build needs the program {name}: add {line}, or install it on this machine."
-
-
-def _either(job: Job, name: str) -> str:
-    """Returns the hint for a missing name that may be either a program or a library."""
-    return str(_tool(job, name)) if known_packages.tools_for(name) else _dependency(job, name)
-
-
-def _mentioned(job: Job, message: str) -> str | None:
-    """Returns the hint for a package that a configure script's free-form error mentions."""
-    for word in re.findall(r"[\w+-]+(?:\.h)?", message):
-        if word != "make" and line_for(job, word):
-            return _either(job, word)
-    named = re.search(r"\blib([\w+-]+) (?:is required|not found)", message)
-    return named and _dependency(job, f"lib{named[1]}")
 
 
 def _duplicate(job: Job, symbol: str) -> str:
@@ -232,9 +127,9 @@ def _cannot_run(job: Job, _: str) -> str | None:
 _CAUSES: Sequence[tuple[str, Advisor]] = (
     (r"(?:duplicate symbol(?: definition)?: |multiple definition of [`'])([^\n']+)", _duplicate),
     (r"('fp\.h' file not found|expanded from macro 'fdopen')", _classic_mac),
-    (r"fatal error: '?([\w./]+)(?:' file not found|: No such file)", _requirement),
+    (r"fatal error: '?([\w./]+)(?:' file not found|: No such file)", missing.requirement),
     (r"No module named '?([\w.]+)", _own_module),
-    (r'(?:provided by\s+"|ERROR: Dependency .|Unknown compiler.s.: ...)(\w+)', _requirement),
+    (r'(?:provided by\s+"|ERROR: Dependency .|Unknown compiler.s.: ...)(\w+)', missing.requirement),
     (r"error: .*(?:undeclared|incomplete|unknown type).*?\b(_?Py\w+|_typeobject)", _stable_abi),
     (
         r"(?:Value|gpu architecture) '((?:sm|compute)_(?:[56]\d|7[02]))'",
@@ -242,29 +137,38 @@ _CAUSES: Sequence[tuple[str, Advisor]] = (
     ),
     (rf"no member (?:named )?['\"]({_OLD_PROPERTIES})['\"]", _before_cuda_13),
     (r"(?:error: |directory: ')(/(?:EH\w+|M[DT]d?|O[12dx]|W\d|Z[ci7][:\w]*|bigobj))\b", _msvc_flag),
-    (r"^CUDA_(\w+)_LIBRARY\b", _stub),
-    (r"CMake Error.*\n\s+Could NOT find (Python)Libs", _requirement),
-    (r"fatal error: '([^'\n]+)' file not found", _header),
-    (r"fatal error: (\S+): No such file", _header),
-    (r"(?:unable to find library |cannot find )-l([\w.+-]+)", _dependency),
-    (r"unable to find dynamic system library ['\"]([\w.+-]+)", _dependency),
+    (r"^CUDA_(\w+)_LIBRARY\b", missing.stub),
+    (r"CMake Error.*\n\s+Could NOT find (Python)Libs", missing.requirement),
+    (r"fatal error: '([^'\n]+)' file not found", missing.header),
+    (r"fatal error: (\S+): No such file", missing.header),
+    (r"(?:unable to find library |cannot find )-l([\w.+-]+)", missing.dependency),
+    (r"unable to find dynamic system library ['\"]([\w.+-]+)", missing.dependency),
     (r"undefined (?:symbol: |reference to .)_?(__kmpc_|omp_|GOMP_)", lambda _job, _name: _OPENMP),
-    (r"CMake Error.*\n\s+Could NOT find ([\w.+-]+)", _dependency),
-    (r'CMake Error(?:.*\n){1,8}.*package configuration file provided by\s+"([^"]+)"', _dependency),
-    (r"CMake Error.*\n.*required packages were not found:\s+- ([\w.+-]+)", _dependency),
-    (r"CMake Error.*\n.*using the following (?:names|files):\s+([\w./+-]+)", _either),
-    (r"No CMAKE_(ASM_NASM)_COMPILER could be found", _tool),
+    (r"CMake Error.*\n\s+Could NOT find ([\w.+-]+)", missing.dependency),
+    (
+        r'CMake Error(?:.*\n){1,8}.*package configuration file provided by\s+"([^"]+)"',
+        missing.dependency,
+    ),
+    (r"CMake Error.*\n.*required packages were not found:\s+- ([\w.+-]+)", missing.dependency),
+    (
+        r"CMake Error.*\n.*using the following (?:names|files):\s+([\w./+-]+)",
+        missing.tool_or_dependency,
+    ),
+    (r"No CMAKE_(ASM_NASM)_COMPILER could be found", missing.tool),
     (r"(wrap-based subproject downloading is disabled)", lambda _job, _name: _WRAP),
-    (r"ERROR: Dependency (?:lookup for |[\"'])([\w.+-]+)", _dependency),
-    (r"ERROR: .*(?:library|header) '([^']+)' not (?:found|usable)", _dependency),
-    (r"ERROR: (?:Program |Unknown compiler\(s\): \[\[)'([^' ]+)", _tool),
+    (r"ERROR: Dependency (?:lookup for |[\"'])([\w.+-]+)", missing.dependency),
+    (r"ERROR: .*(?:library|header) '([^']+)' not (?:found|usable)", missing.dependency),
+    (r"ERROR: (?:Program |Unknown compiler\(s\): \[\[)'([^' ]+)", missing.tool),
     (r"(Exec format error|cannot execute binary file|try_run\(\) invoked in cross)", _cannot_run),
     (r"(an not run test app|cannot run test program|exe_wrapper is needed)", _cannot_run),
-    (r"configure: error: Package requirements \(([\w.+-]+)", _dependency),
-    (r"configure: error: (.*)", _mentioned),
-    (r"""(?:Can't exec "|undefined macro: |Libtool library used but ')([\w-]+)""", _tool),
-    (r": ([\w./+-]+): (?:command )?not found$", _tool),
-    (r"^make(?:\[\d+\])?: ([\w./+-]+): (?:No such file or directory|Command not found)$", _tool),
+    (r"configure: error: Package requirements \(([\w.+-]+)", missing.dependency),
+    (r"configure: error: (.*)", missing.mentioned),
+    (r"""(?:Can't exec "|undefined macro: |Libtool library used but ')([\w-]+)""", missing.tool),
+    (r": ([\w./+-]+): (?:command )?not found$", missing.tool),
+    (
+        r"^make(?:\[\d+\])?: ([\w./+-]+): (?:No such file or directory|Command not found)$",
+        missing.tool,
+    ),
     (r"error: .*\[(?:-Werror,)?-W(?!error)([\w+-]+)\]$", _warning),
     (r"error: .*\[-Werror=([\w+-]+)\]$", _warning),
     # A shell takes a program that it cannot start for a script, or for a missing file.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from buildtool.base import progress
-from buildtool.compile import advice
+from buildtool.compile.missing import line_for
 from buildtool.compile.model import Job
 from buildtool.compile.systems.workspace import Layout
 
@@ -31,7 +31,7 @@ def report_missing(job: Job, layout: Layout) -> None:
     """Tells the user which optional dependencies the project's configuration did not find."""
     found: dict[str, str] = {}
     for name in _missing(job, layout):
-        line = advice.line_for(job, name)
+        line = line_for(job, name)
         is_declined = line and line.startswith("openmp") and job.plan.settings.build.openmp is False
         if not _NO_FEATURE.fullmatch(name) and not is_declined:
             found.setdefault(line or name.lower(), f"{name} ({line})" if line else name)
@@ -49,7 +49,7 @@ def _missing(job: Job, layout: Layout) -> Iterator[str]:
     for pattern in _NOT_FOUND:
         yield from re.findall(pattern, output, re.MULTILINE)
     probed = re.findall(_ANY_PROBE, output, re.MULTILINE)
-    yield from (name for name in probed if advice.line_for(job, name))
+    yield from (name for name in probed if line_for(job, name))
     # A quiet CMake search shows only in its cache. A package that has several entries there counts
     # as found if any of them was.
     entries = re.findall(rf"{_NOT_IN_CACHE}(?:FILE)?PATH=(.*)", cached, re.MULTILINE)
