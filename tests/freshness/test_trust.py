@@ -4,9 +4,11 @@ import ctypes
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from buildtool.base import cache
 from support.cli import buildtool, write_files
 from support.projects import build, extracted_library, hello_project, member
 from support.systems import tools_cache, write_project
@@ -92,6 +94,20 @@ def test_a_flipped_bit_in_the_cache_is_not_shipped(tmp_path, env, built_value, s
     os.utime(cached, ns=(before.st_atime_ns, before.st_mtime_ns))
     write_files(project, {"other.c": "int other;"} if suffix == ".o" else {"LICENSE": "new"})
     assert built_value(project)[0] == 0x11223344
+
+
+def test_damaged_shims_are_written_again(tmp_path, env, built_value):
+    project = project_of("cmake", tmp_path / "hello", WITH_HEADER | {"value.h": "#define VALUE 0"})
+    built_value(project)
+    [folder] = Path(env[cache.DIRECTORY_VARIABLE]).glob("*/trees/*/tools")
+    shims = {path: path.read_bytes() for path in folder.iterdir() if os.access(path, os.X_OK)}
+    accidents = (lambda path: path.write_bytes(b""), lambda path: path.chmod(0o644))
+    for value, accident in enumerate(accidents, 1):
+        for path in shims:
+            accident(path)
+        (project / "value.h").write_text(f"#define VALUE {value}")
+        assert built_value(project)[0] == value
+        assert {path: path.read_bytes() for path in shims} == shims
 
 
 def test_a_source_that_is_replaced_while_it_compiles_is_compiled_again(tmp_path, built_value):

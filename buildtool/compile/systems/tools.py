@@ -4,6 +4,7 @@ They are Python scripts. On Windows each has a real executable in front, as pip'
 because build systems want one file to start, and Windows has no shell to run a script.
 """
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +15,7 @@ from string import Template
 import elftools
 import filelock
 
-from buildtool.base import cache, files
+from buildtool.base import cache, digests, files
 from buildtool.base.resources import PACKAGE_DIR
 from buildtool.compile.systems.shims.config import LINKS, OBJECTS, Config
 from buildtool.compile.systems.shims.linker import LinkerConfig
@@ -180,8 +181,13 @@ def _write(path: Path, module: str, call: str, imports: str = "") -> Path:
     paths = ascii(_import_paths())
     script = render("shim.py.in", paths=paths, module=module, call=call, imports=imports)
     shim = path.with_name(f"{path.name}.exe") if sys.platform == "win32" else path
-    stamp = path.with_name(f".{path.name}.{cache.digest(script, sys.executable)}")
-    if not (stamp.exists() and shim.exists()):
+
+    def stamp() -> Path:
+        """Returns the marker that says that the shim's present bytes were made from `script`."""
+        made = cache.digest(script, sys.executable, digests.read_digest(shim))
+        return path.with_name(f".{path.name}.{made}")
+
+    if not (os.access(shim, os.R_OK | os.X_OK) and stamp().exists()):
         path.parent.mkdir(parents=True, exist_ok=True)
         for earlier in path.parent.glob(f".{path.name}.*"):
             earlier.unlink()
@@ -191,5 +197,5 @@ def _write(path: Path, module: str, call: str, imports: str = "") -> Path:
         maker.variants, maker.clobber, maker.set_mode = {""}, True, True
         maker.script_template = script.replace("%", "%%")
         maker.make(f"{path.name} = unused:unused", {"interpreter_args": ["-IS"]})
-        stamp.touch()
+        stamp().touch()
     return shim
