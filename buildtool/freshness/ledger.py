@@ -109,6 +109,10 @@ class Ledger:
                 if read in self.changed or read not in self._states:
                     self._states[read] = known
 
+    def outputs(self) -> set[str]:
+        """Returns the paths of the files that the steps made."""
+        return {path for step in self.steps.values() for path in step.outputs}
+
     def look_again(self, is_chosen: Callable[[Read], bool]) -> None:
         """Forgets the states of the chosen reads, so that `save` records what they find then."""
         self._states.update((read, None) for read in self._states if is_chosen(read))

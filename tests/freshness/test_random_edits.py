@@ -2,6 +2,7 @@
 
 import collections
 import io
+import itertools
 import json
 import os
 import random
@@ -65,13 +66,16 @@ class Checkout:
             os.utime(target, ns=(moment, moment))
         target.replace(path)
 
-    def have_an_accident(self):
-        """Loses or overwrites one file that an earlier build left."""
+    def leftovers(self):
+        """The files that earlier builds left, in a list for each kind."""
         kinds = ("objects", "trees", "links", "receipts", "stubs")
         cache = self.root / "cache/buildtool-cache"
         folders = [self.project / "dist", *(cache / kind for kind in kinds)]
-        lists = [found for folder in folders if (found := sorted(files.walk_files(folder)))]
-        path = self.chance.choice(self.chance.choice(lists))
+        return [found for folder in folders if (found := sorted(files.walk_files(folder)))]
+
+    def have_an_accident(self):
+        """Loses or overwrites one file that an earlier build left."""
+        path = self.chance.choice(self.chance.choice(self.leftovers()))
         is_lost = path.is_symlink() or self.chance.random() < 0.5
         path.unlink() if is_lost else path.write_bytes(b"damaged")
         return f"{'lost' if is_lost else 'damaged'} {path.relative_to(self.root)}"
@@ -139,6 +143,29 @@ def test_a_short_sequence(tmp_path, system, toolchain):
 def test_a_thousand_steps_in_all(tmp_path, system, toolchain):
     checkout = Checkout(tmp_path, system, toolchain, f"long {system} {toolchain}")
     check_sequence(checkout, random_steps(checkout, LONG_RUNS[system]))
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("system", model.SYSTEMS)
+def test_each_file_that_a_build_leaves_may_be_damaged(tmp_path, system):
+    """Random accidents reach only some of them. The last edit makes the project configure again."""
+    checkout = Checkout(tmp_path, system, "system", 0)
+    expected = {}
+
+    def check_edit(knob, damaged):
+        checkout.state[knob] ^= 1
+        checkout.save()
+        key = checkout.state["outside_header"], checkout.state["CPATH"]
+        expected[key] = expected.get(key) or checkout.build_from_scratch()[1]
+        code, wheel, messages = checkout.build_again()
+        assert (code, wheel == expected[key]) == (0, True), (damaged, messages)
+
+    check_edit("outside_header", None)
+    for path in itertools.chain(*checkout.leftovers()):
+        if path.is_file() and not path.is_symlink():
+            path.write_bytes(b"damaged")
+            check_edit("outside_header", path)
+    check_edit("CPATH", None)
 
 
 @pytest.mark.optin

@@ -110,6 +110,19 @@ def test_damaged_shims_are_written_again(tmp_path, env, built_value):
         assert {path: path.read_bytes() for path in shims} == shims
 
 
+def test_a_copy_that_was_altered_in_the_build_tree_is_restored(tmp_path, env, built_value):
+    """The project asks only for its size, so no step has read it."""
+    sized = "file(SIZE ${CMAKE_SOURCE_DIR}/table N)\nadd_compile_definitions(VALUE=${N})\n"
+    files = {**WITH_HEADER, "table": "123", "CMakeLists.txt": CMAKE + sized}
+    project = project_of("cmake", tmp_path / "hello", files)
+    assert built_value(project)[0] == 3
+    [copy] = Path(env[cache.DIRECTORY_VARIABLE]).glob("*/trees/*/source/table")
+    for number, accident in enumerate((lambda: copy.write_text("12345"), copy.unlink)):
+        accident()
+        (project / "value.h").write_text(f"/* edit {number} */")
+        assert built_value(project)[0] == 3
+
+
 def test_a_source_that_is_replaced_while_it_compiles_is_compiled_again(tmp_path, built_value):
     swapping = f"""\
         #!/bin/sh

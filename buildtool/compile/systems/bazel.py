@@ -8,8 +8,9 @@ from pathlib import Path
 from buildtool.base import files, platforms, reads
 from buildtool.base.platforms import Platform
 from buildtool.base.source_tree import source_files
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.tools import Tools, render
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.inputs import conda
 
 REQUIREMENT = "bazel=7"

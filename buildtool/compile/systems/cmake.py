@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
-from buildtool.base import files, platforms
+from buildtool.base import platforms
 from buildtool.compile.python import for_cmake
 from buildtool.compile.systems import ninja
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.tools import TEMPLATES, render
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.inputs.tools import python_tool
 
@@ -29,8 +30,8 @@ _DEFAULTS = {
 
 def _configure(workspace: Workspace) -> None:
     workspace.require("CMakeLists.txt")
-    plan, toolchain = workspace.job.plan, workspace.folder / "toolchain.cmake"
-    files.write_file(toolchain, _toolchain_text(workspace))
+    plan = workspace.job.plan
+    toolchain = workspace.write_settings("toolchain.cmake", _toolchain_text(workspace))
     definitions = {
         **_DEFAULTS,
         **({"BUILD_TESTING": "ON"} if plan.settings.test.project else {}),

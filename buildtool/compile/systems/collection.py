@@ -15,10 +15,11 @@ from buildtool.compile.systems import installation, locate, prebuilt
 from buildtool.compile.systems.compile_log import CompileLog
 from buildtool.compile.systems.headers import installed_headers
 from buildtool.compile.systems.installation import Installation
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.records import Record, read_records, record_for_archive, record_of
 from buildtool.compile.systems.relink import relink
 from buildtool.compile.systems.shims.config import LINKS
-from buildtool.compile.systems.workspace import Layout, System
+from buildtool.compile.systems.workspace import System
 from buildtool.recipe.kinds import kind_of
 from buildtool.recipe.model import Binary, Library
 

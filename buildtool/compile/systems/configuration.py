@@ -16,11 +16,11 @@ from buildtool.compile import recipe_flags, reproducible
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
 from buildtool.compile.python.dependency import abi_flags, cxx_flags
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.origin import Origin
 from buildtool.compile.systems.shims.config import Config
 from buildtool.compile.systems.shims.linker import LinkerConfig
 from buildtool.compile.systems.tools import has_compiler_shim
-from buildtool.compile.systems.workspace import Layout
 from buildtool.inputs import conda
 from buildtool.inputs.cuda.headers import is_pinned
 from buildtool.toolchain import choice, flags

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from buildtool.base import progress
 from buildtool.compile.missing import line_for
 from buildtool.compile.model import Job
-from buildtool.compile.systems.workspace import Layout
+from buildtool.compile.systems.layout import Layout
 
 _NOT_FOUND = (
     r"Could NOT find ([\w.+-]+)",

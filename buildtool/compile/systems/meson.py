@@ -7,8 +7,9 @@ from pathlib import Path
 
 from buildtool.base import files, parallel, reads
 from buildtool.compile.systems import configuration, ninja
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.tools import Tools, render
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.inputs.tools import python_tool
 
@@ -35,10 +36,9 @@ _Section = Mapping[str, str | bool | Path | list[Path]]
 
 def _configure(workspace: Workspace) -> None:
     workspace.require("meson.build")
-    cross, native = workspace.folder / "cross.ini", workspace.folder / "native.ini"
-    files.write_file(cross, _machine_file(_target(workspace)))
+    cross = workspace.write_settings("cross.ini", _machine_file(_target(workspace)))
     host_binaries = _binaries(workspace, workspace.host_tools)
-    files.write_file(native, _machine_file({"binaries": host_binaries}))
+    native = workspace.write_settings("native.ini", _machine_file({"binaries": host_binaries}))
     options = {
         **_DEFAULTS,
         **(_FOR_EXTENSIONS if workspace.python else {}),

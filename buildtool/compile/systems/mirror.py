@@ -97,6 +97,11 @@ class Mirror:
         except OSError:
             return stamps is None
 
+    def altered(self) -> set[str]:
+        """Returns the paths of the copies that still exist, and are not as they were copied."""
+        copies = (self.prefix + name for name in self._stamps)
+        return {path for path in copies if not self.is_intact(path) and os.path.lexists(path)}
+
     def note_originals(self, found: Iterable[Read], root: Path) -> None:
         """Notes, for each read in the mirror, the matching read of the originals under `root`."""
         home, listed = os.path.join(root, ""), set[str]()

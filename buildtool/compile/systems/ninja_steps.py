@@ -100,8 +100,7 @@ def discard(book: Ledger, names: Iterable[str]) -> list[str]:
 
 def remove_unknown(book: Ledger, written: Iterable[str]) -> list[str]:
     """Deletes and returns the `written` files that no step made, apart from Ninja's logs."""
-    known = {path for step in book.steps.values() for path in step.outputs}
-    others = set(remaining(written, book.folder)) - known
+    others = set(remaining(written, book.folder)) - book.outputs()
     removed = [path for path in others if not path.endswith((_LOG, _DEPENDENCIES))]
     for path in removed:
         os.unlink(path)

@@ -26,11 +26,12 @@ from buildtool.compile.systems import (
 )
 from buildtool.compile.systems.collection import collect
 from buildtool.compile.systems.compile_log import CompileLog
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.mirror import Mirror, listing
 from buildtool.compile.systems.origin import origin_of
 from buildtool.compile.systems.shims.nvcc_tools import SHIM
 from buildtool.compile.systems.tree import Tree
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.freshness import ledger
 from buildtool.running.runners import can_run, emulator_for
 

@@ -6,8 +6,9 @@ import shutil
 
 from buildtool.base import files, platforms, process, progress, reads
 from buildtool.base.errors import UnsupportedError, UsageError
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.tools import TEMPLATES, write_winepath
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.inputs.prefix import INSTALL_PREFIX
 from buildtool.recipe.model import INPUT_REFERENCE
 

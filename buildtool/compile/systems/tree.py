@@ -18,9 +18,10 @@ from buildtool.base.tracing import Trace
 from buildtool.compile import steps
 from buildtool.compile.model import Job
 from buildtool.compile.systems import ninja_steps
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.mirror import Mirror
 from buildtool.compile.systems.shims.config import LINKS, OBJECTS
-from buildtool.compile.systems.workspace import Layout, System, Workspace
+from buildtool.compile.systems.workspace import System, Workspace
 from buildtool.freshness import tracer
 from buildtool.freshness.ledger import Ledger
 
@@ -123,7 +124,9 @@ class Tree:
     def _build_on(self, workspace: Workspace) -> bool:
         """Runs Ninja in the tree as it is. Returns false if its results cannot be trusted."""
         book = self._book
-        self._undo([path for kind, path in book.changed if kind == "file"])
+        self._undo([path for kind, path in book.changed if kind in ("file", "present")])
+        for mirror in self._mirrors:
+            mirror.restore(mirror.altered() - book.outputs())
         stale = ninja_steps.with_dependants(book, ninja_steps.outdated(book))
         removed = [book.steps[name].outputs for name in stale]
         self._undo(ninja_steps.discard(book, stale))
@@ -188,7 +191,7 @@ class Tree:
         """Returns whether the mirrors, and the reads of the `kept` commands, are undisturbed."""
         book, new = self._book, tracer.merged(trace.groups.values())
         touched = {r for name in kept for r in book.steps[name].reads if r[1] in new.written}
-        made = {path for step in book.steps.values() for path in step.outputs}
+        made = book.outputs()
         return not any(map(book.has_moved, touched)) and all(
             mirror.is_intact(path)
             for kind, path in new.reads

@@ -12,48 +12,11 @@ from buildtool.compile import advice
 from buildtool.compile.cuda.support import CudaToolkit
 from buildtool.compile.model import Job
 from buildtool.compile.python.interpreter import BuildPython
+from buildtool.compile.systems.layout import Layout
 from buildtool.compile.systems.shims.config import COMPILE_LOG
 from buildtool.compile.systems.tools import Tools
-from buildtool.inputs.prefix import INSTALL_PREFIX
 
 _NINJA_STATUS = re.compile(rb"(?m)^\[(\d+)/(\d+)\] ")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The paths inside one build tree."""
-
-    folder: Path
-    """The tree's own folder, which is kept between runs."""
-
-    @property
-    def mirror(self) -> Path:
-        """The copy of the project's source."""
-        return self.folder / "source"
-
-    @property
-    def generated(self) -> Path:
-        """The prefix that holds the stubs and generated headers, in `lib` and `include`."""
-        return self.folder / "prefix"
-
-    @property
-    def build_dir(self) -> Path:
-        return self.folder / "build"
-
-    @property
-    def stage(self) -> Path:
-        """The `DESTDIR` of the installation. It starts empty."""
-        return self.folder / "stage"
-
-    @property
-    def configure_log(self) -> Path:
-        """The file with what the project printed while it looked for its dependencies."""
-        return self.folder / "configure.log"
-
-    @property
-    def installed(self) -> Path:
-        """The install prefix inside `stage`."""
-        return self.stage / INSTALL_PREFIX.lstrip("/")
 
 
 @dataclass(frozen=True)
@@ -123,6 +86,15 @@ class Workspace(Layout):
                 f" {' or '.join(names)}",
                 hint=f'set build.source to the folder that has it, or change "{build.system}".',
             )
+
+    def write_settings(self, name: str, text: str) -> Path:
+        """Writes a file into the tree for configuring to read, and returns its path.
+
+        The read is noted here, because the tracer does not watch the top of the tree.
+        """
+        files.write_file(path := self.folder / name, text)
+        reads.note("file", path)
+        return path
 
     def require_gcc_syntax(self) -> None:
         """Raises `UnsupportedError` if the toolchain is MSVC."""
