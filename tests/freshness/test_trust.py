@@ -123,6 +123,21 @@ def test_a_copy_that_was_altered_in_the_build_tree_is_restored(tmp_path, env, bu
         assert built_value(project)[0] == 3
 
 
+def test_a_source_that_was_added_to_the_build_tree_stays_out_of_the_wheel(
+    tmp_path, env, built_value
+):
+    globbing = "file(GLOB MORE more/*.c)\ntarget_sources(hello PRIVATE ${MORE})\n"
+    source = "int extra;\nint value(void) { return extra + 1; }"
+    files = {"hello.c": source, "more/a.c": "int a;", "CMakeLists.txt": CMAKE + globbing}
+    project = project_of("cmake", tmp_path / "hello", files)
+    assert built_value(project)[0] == 1
+    [copy] = Path(env[cache.DIRECTORY_VARIABLE]).glob("*/trees/*/source/more")
+    stray = "extern int extra;\n__attribute__((constructor)) static void set(void) { extra = 5; }"
+    (copy / "stray.c").write_text(stray)
+    (project / "more/b.c").write_text("int b;")
+    assert built_value(project)[0] == 1
+
+
 def test_a_source_that_is_replaced_while_it_compiles_is_compiled_again(tmp_path, built_value):
     swapping = f"""\
         #!/bin/sh
