@@ -95,7 +95,7 @@ def test_kernels_agree_with_jax_and_run_inside_it(installed, platform):
     run_checks(installed(platform), "jax", "sharing")
 
 
-@pytest.mark.parametrize("platform", WITH_PYTHON)
+@pytest.mark.parametrize("platform", QEMU_OPT_IN)
 def test_a_client_runs_stablehlo(installed, platform):
     run_checks(installed(platform), "client")
 
