@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { CALLS = 200000, ROUNDS = 300, PAIRS = 4 };
+enum { CALLS = 200000, ROUNDS = 20, PAIRS = 4 };
 
 #define LOOP(function)                                   \
     int function(int);                                   \

@@ -2,15 +2,19 @@
 
 gcc -O2 builds one program that links a library directly and its twin through stubs. It calls a
 one-line function of each in identical, equally aligned loops, alternating between them, and
-reports the fastest of 300 rounds of each. It does so for four stubs, one at each place in a cache
-line, and the worst ratio counts. The size is the whole archive's code, with its fixed part,
-divided by 10,000 functions. Needs gcc, on x86-64 Linux.
+reports the fastest of 20 rounds of each. Either loop can settle a cycle faster or slower for the
+life of a process, which is more than the target allows, so each time is the mean of 100 processes.
+There are four stubs, one at each place in a cache line, and the worst ratio counts.
+
+The size is the whole archive's code, with its fixed part, divided by 10,000 functions.
+Needs gcc, on x86-64 Linux.
 """
 
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import fmean
 
 from elftools.elf.elffile import ELFFile
 
@@ -19,6 +23,7 @@ import stubgen
 CALL_TARGET = 1.05
 BYTES_TARGET = 32
 FUNCTIONS = 10_000
+PROCESSES = 100
 PLATFORM = "linux-x64"
 GCC = ("gcc", "-O2", "-falign-functions=64", "-falign-loops=32")
 
@@ -38,8 +43,9 @@ def call_times(folder: Path) -> list[tuple[float, float]]:
     program = Path(__file__).resolve().with_suffix(".c")
     libraries = [stubs.archive, "-L.", "-ldirect", "-Wl,-rpath,$ORIGIN", *stubs.link_flags]
     subprocess.run([*GCC, program, *libraries, "-o", "calls"], cwd=folder, check=True)
-    lines = subprocess.check_output([folder / "calls"], text=True).splitlines()
-    return [(float(plt), float(stub)) for plt, stub in map(str.split, lines)]
+    runs = [subprocess.check_output([folder / "calls"]).split() for _ in range(PROCESSES)]
+    means = [fmean(map(float, times)) for times in zip(*runs, strict=True)]
+    return list(zip(means[::2], means[1::2], strict=True))
 
 
 def code_bytes(folder: Path) -> int:
@@ -53,11 +59,14 @@ def code_bytes(folder: Path) -> int:
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        plt, stub = max(call_times(Path(folder)), key=lambda pair: pair[1] / pair[0])
+        times = call_times(Path(folder))
         per_symbol = code_bytes(Path(folder)) / FUNCTIONS
-    print(f"resolved call: {stub:.2f} ns, PLT {plt:.2f} ns: {stub / plt:.3f} (<= {CALL_TARGET})")
+    for place, (plt, stub) in enumerate(times):
+        print(f"stub {place}: {stub:.2f} ns, PLT {plt:.2f} ns: {stub / plt:.3f}")
+    worst = max(stub / plt for plt, stub in times)
+    print(f"resolved call, at worst: {worst:.3f} (<= {CALL_TARGET})")
     print(f"code per symbol: {per_symbol:.1f} bytes (<= {BYTES_TARGET})")
-    return int(stub / plt > CALL_TARGET or per_symbol > BYTES_TARGET)
+    return int(worst > CALL_TARGET or per_symbol > BYTES_TARGET)
 
 
 if __name__ == "__main__":
