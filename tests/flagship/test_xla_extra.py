@@ -13,6 +13,7 @@ import pytest
 from buildtool.base import platforms
 from buildtool.binary.read import read_binary
 from support.cli import REPOSITORY, build_wheels, buildtool
+from support.gpu_wheels import ENZYME_PYTHON, flagship_environment
 from support.manual import blocks
 from support.targets import WITH_PYTHON, compile_c, environment, run_program, run_python
 
@@ -43,7 +44,7 @@ def installed(wheel, tmp_path_factory):
     @functools.cache
     def install(platform):
         folder = tmp_path_factory.mktemp(platform)
-        version = "3.11" if platform == "linux-x64" else None  # the one that Enzyme's wheel admits
+        version = ENZYME_PYTHON if platform == "linux-x64" else None
         return environment(
             platform, folder, wheel(platform), version=version, extras=EXTRAS[platform]
         )
@@ -335,11 +336,8 @@ def test_every_platform_builds_and_passes_as_far_as_it_can_be_run(tmp_path):
 
 
 @pytest.mark.gpu
-def test_everything_on_a_real_gpu(wheel, tmp_path):
-    extras = ["cuda13", "enzyme"]
-    made = environment(
-        "linux-x64", tmp_path, wheel("linux-x64"), version="3.11", extras=extras, requires=["torch"]
-    )
+def test_everything_on_a_real_gpu(tmp_path):
+    made, variables = flagship_environment(tmp_path)
     names = ("kernel", "client", "saving", "jax", "sharing", "torch", "training", "leak", "gpu")
     for name in names:
-        run_checks(made, name, XLA_EXTRA_TEST_DEVICE="cuda")
+        run_checks(made, name, **variables)
