@@ -116,14 +116,17 @@ LIBRARY_AND_MODULE = {
 def test_a_library_is_compiled_once_for_all_pythons(system, platform, tmp_path):
     own = ['sources = ["core.c"]', 'sources = ["glue.c"]\nlinks = ["core"]']
     library, module = own if system == "sources" else ("", "")
+    # The shared cache must have neither a tree for this project nor objects of these sources.
+    unique = uuid.uuid4().hex[:8]
+    sources = {name: f"{LIBRARY_AND_MODULE[name]}// {unique}\n" for name in ("core.c", "glue.c")}
     recipe = f"""
-        project = {{ name = "pair-{uuid.uuid4().hex[:8]}", version = "1" }}
+        project = {{ name = "pair-{unique}", version = "1" }}
         build = {{ system = "{system}", pythons = ["3.9", "3.12"] }}
         test.script = "check.py"
         [[library]]\nname = "core"\n{library}
         [[extension]]\nname = "glue"\nmodule = "glue"\n{module}
     """
-    write_files(tmp_path, {**LIBRARY_AND_MODULE, "recipe.toml": recipe})
+    write_files(tmp_path, {**LIBRARY_AND_MODULE, **sources, "recipe.toml": recipe})
     results = build_all(tmp_path, "--test", "--platform", platform)
     logs = "".join(Path(each["log"]).read_text() for each in results.values())
     word = "compiling {}.c\n" if system == "sources" else "Building C object CMakeFiles/{}.dir"
