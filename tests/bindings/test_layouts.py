@@ -9,7 +9,7 @@ import pytest
 
 from support import real_projects
 from support.cli import REPOSITORY, buildtool, write_files
-from support.dependencies import output, wheels_of
+from support.dependencies import output, slow, wheels_of
 from support.projects import build, hello_project
 from support.targets import environment, run_program
 
@@ -110,7 +110,7 @@ def test_generated_headers(seed, platform, tmp_path):
 @pytest.mark.parametrize("platform", COMPILERS)
 @pytest.mark.parametrize(
     ("recipe", "header", "least"),
-    [("libdeflate", "libdeflate.h", 10), ("xla-extra", "xla_extra.h", 50)],
+    [slow("libdeflate", "libdeflate.h", 10), ("xla-extra", "xla_extra.h", 50)],
 )
 def test_the_bundled_recipes_headers(recipe, header, least, platform, tmp_path):
     assert compare_with_gcc(REPOSITORY / "recipes" / recipe, [header], platform, tmp_path) >= least

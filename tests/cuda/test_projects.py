@@ -18,6 +18,7 @@ from support.cuda import (
     libraries_in,
     recipe,
 )
+from support.dependencies import slow
 from support.targets import compile_c, environment, run_python
 
 EXAMPLE = REPOSITORY / "recipes/cuda-dense"
@@ -29,7 +30,11 @@ pytestmark = pytest.mark.usefixtures("decoy_toolkit")
 
 @pytest.mark.parametrize(
     ("target", "linked"),
-    [("linux-x64", "CUDA::cuda_driver"), ("win-x64", "CUDA::cuda_driver"), ("linux-x64", "-lcuda")],
+    [
+        slow("linux-x64", "CUDA::cuda_driver"),
+        ("win-x64", "CUDA::cuda_driver"),
+        ("linux-x64", "-lcuda"),
+    ],
 )
 def test_a_cmake_project_that_links_the_driver_comes_out_lazy(tmp_path, target, linked):
     contents = {

@@ -78,8 +78,7 @@ def project(folder, system):
     [
         ("cmake", "win-x64"),
         ("script", "linux-aarch64"),
-        ("script", "win-x64"),
-        slow("meson", "win-x64"),
+        *(slow(system, "win-x64") for system in ("script", "meson")),
         *(slow(system, "linux-aarch64") for system in ("cmake", "meson")),
     ],
 )

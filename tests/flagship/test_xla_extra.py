@@ -86,7 +86,7 @@ def failure(made, statement, *arguments):
     return re.split(r"^(?=[\w.]+Error: )", finished.stderr, flags=re.M)[-1]
 
 
-@pytest.mark.parametrize("platform", WITH_PYTHON)
+@pytest.mark.parametrize("platform", QEMU_OPT_IN)
 def test_kernels_and_gradients_are_the_analytic_ones(installed, platform):
     run_checks(installed(platform), "kernel")
 
@@ -135,6 +135,7 @@ def test_windows_trains_a_network_from_a_gradient_made_on_linux(installed, tmp_p
     assert losses[-1] < 0.003 < 0.1 < losses[0]
 
 
+@pytest.mark.optin
 def test_a_hundred_thousand_calls_leak_nothing(installed):
     run_checks(installed("linux-x64"), "leak")
 

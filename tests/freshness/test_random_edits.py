@@ -16,9 +16,12 @@ import pytest
 from freshness import changing_project as model
 
 from buildtool.base import files
+from support.dependencies import slow
 from support.systems import tools_cache
 
 BUILDS = [(system, toolchain) for system in model.SYSTEMS for toolchain in model.TOOLCHAINS]
+# Every system and every toolchain still has a short sequence without these.
+SLOW_BUILDS = {("cmake", "system"), ("meson", "zig"), ("script", "system")}
 # For each toolchain. The systems that configure slowly get fewer steps.
 LONG_RUNS = {"sources": 210, "cmake": 110, "meson": 60, "script": 120}
 
@@ -132,7 +135,9 @@ def random_steps(checkout, count):
         yield [pack.pop(), *chance.sample(every, chance.choice((0, 0, 0, 1)))]
 
 
-@pytest.mark.parametrize(("system", "toolchain"), BUILDS)
+@pytest.mark.parametrize(
+    ("system", "toolchain"), [slow(*each) if each in SLOW_BUILDS else each for each in BUILDS]
+)
 def test_a_short_sequence(tmp_path, system, toolchain):
     checkout = Checkout(tmp_path, system, toolchain, f"{system} {toolchain}")
     check_sequence(checkout, random_steps(checkout, 3))

@@ -9,6 +9,7 @@ import pytest
 from buildtool.base import platforms
 from buildtool.binary.read import read_binary
 from support.cli import buildtool
+from support.dependencies import slow
 from support.projects import extracted_library
 from support.targets import RUNNABLE, WITH_PYTHON
 
@@ -39,9 +40,9 @@ def test_libpkgconf_and_its_program_resolve_packages_on_windows(tmp_path):
     assert {*expected, "include/libpkgconf/libpkgconf.h"} <= files_in(result)
 
 
-def test_bazel_builds_cxx_that_throws_and_catches(tmp_path):
-    results = build_and_test("bazel-example", tmp_path, "linux-x64", "win-x64")
-    assert results["linux-x64"]["checked"] == results["win-x64"]["checked"] == "ran in Python"
+@pytest.mark.parametrize("name", [slow("linux-x64"), "win-x64"])
+def test_bazel_builds_cxx_that_throws_and_catches(name, tmp_path):
+    assert build_and_test("bazel-example", tmp_path, name)[name]["checked"] == "ran in Python"
 
 
 @pytest.mark.parametrize("name", ["linux-x64", "linux-ppc64le", "win-x64", "macos-arm64"])
