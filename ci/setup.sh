@@ -45,7 +45,9 @@ install_environment() {
         "$python" -c 'import ensurepip' 2>/dev/null || install_system_packages python3-venv
         echo "Installing buildtool into .venv" >&2
         "$python" -m venv .venv
-        .venv/bin/python -m pip install --quiet --constraint ci/constraints.txt --editable ".${1:+[$1]}"
+        # Most modules are never imported, so Python compiles each on its first use.
+        .venv/bin/python -m pip install --quiet --no-compile \
+            --constraint ci/constraints.txt --editable ".${1:+[$1]}"
         echo "$wanted" >"$stamp"
     fi
     export PATH=$PWD/.venv/bin:$PATH
