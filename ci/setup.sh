@@ -51,4 +51,6 @@ install_environment() {
         echo "$wanted" >"$stamp"
     fi
     export PATH=$PWD/.venv/bin:$PATH
+    # Without bytecode, every start of buildtool would compile its modules again.
+    unset PYTHONDONTWRITEBYTECODE
 }
